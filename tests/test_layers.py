@@ -4,7 +4,10 @@ import ast
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src" / "fieldwright"
-LAYERS = "records ports expressions mapping connectors store sync steps pipeline engine authoring api service server cli".split()  # noqa: SIM905
+LAYERS = [
+    *("records", "ports", "expressions", "mapping", "connectors", "store", "sync", "steps", "pipeline", "engine"),
+    *("authoring", "api", "service", "server", "cli"),
+]
 
 
 def test_no_part_imports_a_later_one():
