@@ -172,7 +172,7 @@ def test_a_server_that_is_down(files):
 @pytest.mark.parametrize(("extra", "module"), [("sftp", "paramiko"), ("s3", "s3fs")])
 def test_a_missing_extra_names_its_install_command(files, monkeypatch, extra, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(Abort, match=rf"pip install 'fieldwright\[{extra}\]'"):
+    with pytest.raises(Abort, match=rf'pip install "\.\[{extra}\]"'):
         waiting(files, {"url": f"{extra}://127.0.0.1/in"})
 
 

@@ -18,6 +18,7 @@ from fieldwright.connectors.files.folder import DRAFT, Draft, Entry
 from fieldwright.connectors.files.settings import FileSettings
 from fieldwright.ports import Host
 from fieldwright.records.errors import Abort
+from fieldwright.records.extras import needs_extra
 
 ABANDONED = 24 * 3600  # seconds after which an upload that was never published is a killed run's
 
@@ -52,11 +53,8 @@ class RemoteFolder:
 
     @cached_property
     def _connection(self) -> Any:
-        try:
+        with needs_extra(self.extra, f"{self.url.scheme}://"):
             return self.connect()
-        except ImportError:
-            remedy = f"Install it: pip install 'fieldwright[{self.extra}]'"
-            raise Abort(f"{self.url.scheme}:// needs the extra `{self.extra}`", remedy) from None
 
     @contextmanager
     def calling(self) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from fieldwright.connectors.sql.address import Address
 from fieldwright.connectors.sql.catalog import Catalog
 from fieldwright.connectors.sql.session import Session
 from fieldwright.ports import Host
-from fieldwright.records.errors import Abort
+from fieldwright.records.extras import needs_extra
 
 _CLASSES = {"sqlite": "Sqlite", "postgresql": "Postgres", "mariadb": "Maria"}
 
@@ -19,13 +19,8 @@ class Database:
     def __init__(self, address: Address, host: Host) -> None:
         self.address, self.host = address, host
         package, prefix = f"{__package__}.{address.dialect}", _CLASSES[address.dialect]
-        try:
+        with needs_extra(address.dialect, "this database"):
             self._session_class = getattr(import_module(f"{package}.session"), f"{prefix}Session")
-        except ImportError:
-            raise Abort(
-                f"the driver for {address.dialect} is not installed",
-                f"Install it: pip install 'fieldwright[{address.dialect}]'",
-            ) from None
         self._sessions: list[Session] = []
         self._idle: list[Session] = []
         self.session = self.new_session()
