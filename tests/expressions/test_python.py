@@ -149,3 +149,9 @@ def test_any_text_is_code_or_a_clear_mistake(source):
         Mapper({"x": {"code": source}}).map({"a": 1})
     except (SetupError, RecordError) as error:
         assert error.message
+
+
+def test_a_parameter_called_data_is_not_the_whole_input():
+    answer, batch = (Code("data[record.n]", Where(), params) for params in (("record", "data"), ("record",)))
+    assert (answer.names, answer.needs.whole) == ({"record"}, False)
+    assert (batch.names, batch.needs.whole) == ({"record", "data"}, True)

@@ -68,8 +68,11 @@ class Code:
 
     @property
     def names(self) -> frozenset[str]:
-        """The names that it may read before it has set them itself."""
-        return frozenset(self.usage.loaded)
+        """The names that it may read before it has set them itself.
+
+        A global that a parameter hides is not among them: `data` may be an answer, and not the whole input.
+        """
+        return frozenset(self.usage.loaded) - GLOBALS.intersection(self.params)
 
     @property
     def needs(self) -> Needs:

@@ -8,7 +8,6 @@ from typing import Any
 from fieldwright.connectors.http.answer import Answer, body_of, check_graphql
 from fieldwright.connectors.http.client import Reply
 from fieldwright.connectors.http.templates import Snippets, Template
-from fieldwright.expressions.python import Code
 from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.values import BOOKKEEPING, Record, as_text
 from fieldwright.records.where import Where
@@ -31,14 +30,6 @@ class Page:
     def items(self) -> list[Any]:
         output = self.output
         return list(output) if isinstance(output, list | tuple) else [] if output is None else [output]
-
-
-class AnswerCode(Code):
-    """Here `data` is the answer. The engine takes that name for the whole input, which it would then hold."""
-
-    @property
-    def names(self) -> frozenset[str]:
-        return super().names - ({"data"} & set(self.params))
 
 
 class Reader:

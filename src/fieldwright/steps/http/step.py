@@ -12,7 +12,7 @@ from fieldwright.connectors.http.credentials import is_credential
 from fieldwright.connectors.http.paging import Pager, PagingSettings
 from fieldwright.connectors.http.signposts import sign_of_more
 from fieldwright.connectors.http.templates import Snippets
-from fieldwright.expressions.python import explained
+from fieldwright.expressions.python import Code, explained
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import CONTROL, Abort, RecordError, SkipRecord
 from fieldwright.records.values import ACTION, ERROR, Record
@@ -20,7 +20,7 @@ from fieldwright.steps.base import Step
 from fieldwright.steps.http.attachments import Downloads
 from fieldwright.steps.http.changes import Changes
 from fieldwright.steps.http.config import HttpConfig
-from fieldwright.steps.http.reader import AnswerCode, Page, Reader
+from fieldwright.steps.http.reader import Page, Reader
 from fieldwright.steps.http.receipts import Receipts
 from fieldwright.steps.http.sender import Builder, Job, Sender
 from fieldwright.steps.incremental import Incremental
@@ -37,7 +37,7 @@ class HttpStep(Step[HttpConfig]):
     def prepare(self) -> None:
         config = self.config
         self.site.connector(config.connector, self.where / "connector", HttpConnector, "send HTTP requests")
-        self._snippets = Snippets(lambda *field: self.site.attempt(AnswerCode, *field))
+        self._snippets = Snippets(lambda *field: self.site.attempt(Code, *field))
         self._builder = Builder(config, self.where, self._snippets)
         self._asks = {name for code in self._snippets.codes for name in code.names}
         if config.writes and self._asks & {"data", "input"} and not self._asks & {"record", "index"}:
