@@ -5,7 +5,7 @@ import json
 import pytest
 from support.api import HANG_UP
 from support.odata import refusal
-from support.project import const, counts, sync
+from support.project import const, counts, step, sync
 
 
 def customers(project, *names):
@@ -162,3 +162,24 @@ def test_an_order_is_stored_with_all_its_lines_or_not_at_all(project, odata):
     report = project.pipeline(const(*orders), sync("Orders", key="No")).run()
     assert counts(report) == {"created": 1, "failed": 1} and "No such article" in report.failures[0]["message"]
     assert odata.rows("Orders", "No") == [("S2",)] and len(odata.rows("Lines")) == 2
+
+
+def test_what_a_write_step_added_is_planned_with_its_children_and_undone(project, odata):
+    order = {"No": "S1", "Lines": [{"Label": "bolt", "Qty": "2"}]}
+    project.pipeline(const(order), step("write", connector="db", resource="Orders"))
+    assert [change["action"] for change in project.plan().changes] == ["create"] and odata.writes == []
+    assert counts(project.run()) == {"written": 1} and odata.rows("Lines", "Label", "Qty") == [("bolt", 2)]
+    assert counts(project.undo()) == {"deleted": 1} and odata.rows("Orders", "No") == []
+
+
+def test_a_write_step_cannot_replace_a_set(project, odata):
+    project.pipeline(const(), step("write", connector="db", resource="Orders", mode="replace"))
+    assert "Use sync_record with prune" in project.mistakes()
+
+
+def test_an_added_record_whose_answer_is_lost_is_not_sent_again(project, odata):
+    on_writing_batch(odata, lambda request: odata.serve(request) and HANG_UP)
+    project.pipeline(const({"Code": "A"}, {"Code": "B"}), step("write", connector="db", resource="Customers"))
+    report = project.run()
+    assert counts(report) == {"failed": 2} and "in doubt" in report.failures[0]["message"]
+    assert odata.rows("Customers", "Code") == [("A",), ("B",)]

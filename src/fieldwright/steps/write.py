@@ -14,12 +14,12 @@ from fieldwright.records.bulk import refused
 from fieldwright.records.errors import NoSuchResource, RecordError
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import Record, without_bookkeeping
-from fieldwright.steps.base import Step
+from fieldwright.steps.base import Site, Step
 
 
 class WriteSettings(Settings):
     connector: str = Field(description="The connector to write to.")
-    resource: str = Field(description="The file or table.")
+    resource: str = Field(description="The file, table, model, DocType or entity set.")
     mode: Literal["replace", "append"] | None = Field(
         None, description="By default files are replaced, tables added to."
     )
@@ -31,10 +31,16 @@ class WriteStep(Step[WriteSettings]):
     Config = WriteSettings
     effect = destination = takes_rows = True
 
+    def __new__(cls, config: WriteSettings, site: Site) -> Any:
+        kind = site.connectors.get(config.connector)
+        if hasattr(kind, "table") and not hasattr(kind, "sink"):
+            from fieldwright.steps.adding import AddingStep
+
+            return AddingStep(config, site)
+        return super().__new__(cls)
+
     def prepare(self) -> None:
-        kind = self.site.connector(
-            self.config.connector, self.where / "connector", Writable, "be written to", "Use sync_record."
-        )
+        kind = self.site.connector(self.config.connector, self.where / "connector", Writable, "be written to")
         self.replaces = (self.config.mode or getattr(kind, "default_mode", None)) == "replace"
         self.writes.add((self.config.connector, self.config.resource))
         self._sink: Sink | None = None

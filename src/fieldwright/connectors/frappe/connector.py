@@ -14,6 +14,7 @@ from fieldwright.connectors.frappe.settings import FrappeSettings
 from fieldwright.connectors.frappe.site import READS, Site
 from fieldwright.connectors.frappe.table import FrappeTable
 from fieldwright.connectors.frappe.values import sendable
+from fieldwright.connectors.http.singly import OneByOne
 from fieldwright.connectors.sql.address import Address
 from fieldwright.ports import Connector, Host, ReadRequest
 from fieldwright.records.batch import Batch
@@ -34,7 +35,9 @@ class FrappeConnector(Connector[FrappeSettings]):
         super().__init__(name, config, where, host)
         self._opened = ExitStack()
         self._update_modified: bool | None = None  # set in a view that bypasses the site's logic
-        self._called: dict[tuple[str, Any, str], RecordError | None] = {}
+        self._one_by_one = OneByOne(
+            lambda doctype, name, method: self.call(method, {"resource": doctype, "name": name})
+        )
         self._address = Address.parse(config.database_url.get_secret_value()) if config.database_url else None
         for secret in self._address.secrets if self._address else ():
             host.secrets.add(secret)
@@ -96,20 +99,7 @@ class FrappeConnector(Connector[FrappeSettings]):
             raise
 
     def call_on(self, resource: str, ids: Sequence[Any], method: str) -> None:
-        """Each document is a transaction. A batch that fails comes back in parts, so outcomes wait until then."""
-        calls = [(resource, name, method) for name in ids]
-        for call in calls:
-            if call not in self._called:
-                try:
-                    self.call(method, {"resource": resource, "name": call[1]})
-                    self._called[call] = None
-                except RecordError as error:
-                    self._called[call] = error
-        refusal = next(filter(None, map(self._called.get, calls)), None)
-        for call in calls if refusal is None or len(calls) == 1 else ():
-            self._called.pop(call, None)
-        if refusal is not None:
-            raise refusal
+        self._one_by_one(resource, ids, method)
 
     @cached_property
     def _site(self) -> Site:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -45,6 +46,16 @@ class EntityType:
     open: bool = False
 
 
+@dataclass(frozen=True)
+class Operation:
+    """An action or a function."""
+
+    name: str  # as a URL has it: with its namespace if it is bound, else that of its import
+    reads_only: bool
+    bound_to: str | None  # a type, or `Collection(...)`
+    parameters: dict[str, Property]
+
+
 class Metadata:
     """Dataverse describes some thousand tables, so each is worked out only when it is asked for."""
 
@@ -57,6 +68,7 @@ class Metadata:
         named = [*root.iter(f"{_EDMX}Include"), *schemas]
         self._aliases = {one.get("Alias"): one.attrib["Namespace"] for one in named if one.get("Alias")}
         self._types = {f"{s.get('Namespace')}.{one.get('Name')}": one for s in schemas for one in s}
+        self._schemas = schemas
         self._remarks: dict[str, list[Element]] = {}
         for group in (group for schema in schemas for group in schema.iterfind(f"{_EDM}Annotations")):
             owner, _, member = group.get("Target", "").partition("/")
@@ -75,6 +87,31 @@ class Metadata:
     def sets_of(self, type_: str) -> tuple[str, ...]:
         """The entity sets of this type and of those derived from it."""
         return tuple(self._sets_by_type.get(type_, ()))
+
+    @cached_property
+    def operations(self) -> list[Operation]:
+        """With each overload on its own."""
+        imports = {
+            self._full(one.attrib[kind]): one.attrib["Name"]
+            for schema in self._schemas
+            for kind in ("Action", "Function")
+            for one in schema.iterfind(f"{_EDM}EntityContainer/{_EDM}{kind}Import")
+        }
+        found = []
+        for schema in self._schemas:
+            for one in (*schema.iterfind(f"{_EDM}Action"), *schema.iterfind(f"{_EDM}Function")):
+                name, bound_to = f"{schema.get('Namespace')}.{one.get('Name')}", None
+                given = [self._property(name, parameter) for parameter in one.iterfind(f"{_EDM}Parameter")]
+                if one.get("IsBound") == "true" and given:
+                    bound_to = re.sub(r"[^()]+(?=\)?$)", lambda type_: self._full(type_[0]), given.pop(0).type)
+                elif not (name := imports.get(name, "")):
+                    continue
+                found.append(Operation(name, one.tag == f"{_EDM}Function", bound_to, {p.name: p for p in given}))
+        return found
+
+    def types_of(self, entity_set: str) -> list[str]:
+        """Its own type first, then those that this derives from."""
+        return [name for name, _ in self._lineage(self.of_set(entity_set).name)][::-1]
 
     @cached_property
     def _sets_by_type(self) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from fieldwright.connectors.http.client import checked_header
 from fieldwright.records import jsontext
@@ -39,6 +40,10 @@ class Part:
     headers: Mapping[str, str]  # names in lower case
     content: bytes
     number: str = ""
+
+    def json(self) -> Any:
+        """Raises `ValueError`."""
+        return jsontext.loads(self.content.removeprefix(b"\xef\xbb\xbf"))
 
 
 def pack(units: Sequence[Unit], url_of: Callable[[str], str], shared: Mapping[str, str]) -> tuple[str, bytes]:

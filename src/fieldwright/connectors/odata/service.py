@@ -65,7 +65,7 @@ class Service:
         if part.status != 200:
             raise self.refusal(part)
         try:
-            page = jsontext.loads(part.content.removeprefix(b"\xef\xbb\xbf"))
+            page = part.json()
         except ValueError:
             page = None
         if not isinstance(page, dict) or not isinstance(page.get("value"), list):
