@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fieldwright.cli import flags
+
 
 def login(
-    file: Annotated[Path, typer.Argument(help="The pipeline file.")],
+    file: flags.File,
     connector: Annotated[str, typer.Argument(help="A connector whose auth has grant: authorization_code.")],
-    env: Annotated[str | None, typer.Option(help="The environment.")] = None,
+    env: flags.Env = None,
     paste: Annotated[bool, typer.Option(help="Ask for the address that the browser ends at, as over SSH.")] = False,
 ) -> None:
     """Log in to an OAuth 2 provider in the browser, and store the refresh token, encrypted."""

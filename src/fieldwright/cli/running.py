@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -13,24 +12,20 @@ from fieldwright.cli import console, flags, text
 from fieldwright.engine.report import Kind, Report
 from fieldwright.records.errors import SetupError
 
+_INPUT = {"arg": flags.Args, "input": flags.Input, "flows": flags.Flows}
+_SOURCE = {**_INPUT, "batch": flags.Batch, "since": flags.Since, "force_prune": flags.ForcePrune}
+_RESULTS = {"changes": flags.Changes, "failures": flags.Failures, "as_json": flags.Json}
+
 
 def _perform(
-    kind: Kind,
-    file: str,
-    env: str | None,
-    as_json: bool,
-    work: Callable[..., Report],
-    preview: bool = False,
-    **options: Any,
+    kind: Kind, work: Callable[..., Report], file: str, given: dict[str, Any], preview: bool = False
 ) -> Report:
-    arguments = flags.arguments(options.pop("arg", None))
+    options = dict(given)
+    env, as_json = options.pop("env"), options.pop("as_json")
+    options["arguments"] = flags.arguments(options.pop("arg", None))
     flags.require_own_files(file, options)
     try:
-        options |= {
-            "arguments": arguments,
-            "input": flags.input_data(options.get("input")),
-            "flows": options.get("flows") or (),
-        }
+        options |= {"input": flags.input_data(options.get("input")), "flows": options.get("flows") or ()}
         pipeline = load(file, env)
     except SetupError as error:
         report = Report(None, kind, "failed", str(error))
@@ -38,114 +33,50 @@ def _perform(
         with console.Progress() as progress:
             printer = None if as_json else console.print_records
             report = work(pipeline, on_records=printer, on_progress=progress.update, on_log=progress.log, **options)
-    again = file if env is None else f"{file} --env {env}"
     if as_json:
         console.print_json(report.as_dict())
     # A plan is the command's result, unless records or JSON are.
     is_result = preview and not as_json and not report.error and any(step.resource for step in report.steps)
-    lines = list(text.report_lines(report.as_dict(), again, preview))
+    lines = list(text.report_lines(report.as_dict(), flags.as_typed(file, env), preview))
     console.say(lines[-2 if report.error else -1 :] if as_json else lines, result=is_result)
     return report
 
 
-def plan(
-    file: flags.File,
-    env: flags.Env = None,
-    arg: flags.Args = None,
-    input: flags.Input = None,
-    flow: flags.Flows = None,
-    batch: flags.Batch = None,
-    since: flags.Since = None,
-    force_prune: flags.ForcePrune = False,
-    out: Annotated[Path | None, typer.Option("--out", help="Save the plan, for `run --plan`.")] = None,
-    report: Annotated[Path | None, typer.Option("--report", help="Write the plan as a workbook to sign off.")] = None,
-    changes: flags.Changes = None,
-    failures: flags.Failures = None,
-    as_json: flags.Json = False,
-) -> None:
+@flags.takes(env=flags.Env, **_SOURCE, out=flags.Out, report=flags.Workbook, **_RESULTS)
+def plan(file: flags.File, **given: Any) -> None:
     """Show what `run` would change, and change nothing."""
-    source = {"arg": arg, "input": input, "flows": flow, "batch": batch, "since": since, "force_prune": force_prune}
-    files = {"out": out, "report": report, "changes": changes, "failures": failures}
-    raise typer.Exit(_perform("plan", file, env, as_json, Pipeline.plan, True, **source, **files).exit_status)
+    raise typer.Exit(_perform("plan", Pipeline.plan, file, given, preview=True).exit_status)
 
 
-def run(
-    file: flags.File,
-    env: flags.Env = None,
-    arg: flags.Args = None,
-    input: flags.Input = None,
-    flow: flags.Flows = None,
-    batch: flags.Batch = None,
-    since: flags.Since = None,
-    force_prune: flags.ForcePrune = False,
-    plan: Annotated[Path | None, typer.Option("--plan", help="Apply exactly this saved plan.")] = None,
-    changes: flags.Changes = None,
-    failures: flags.Failures = None,
-    as_json: flags.Json = False,
-) -> None:
+@flags.takes(env=flags.Env, **_SOURCE, plan=flags.Plan, **_RESULTS)
+def run(file: flags.File, **given: Any) -> None:
     """Run the pipeline. With no step that writes, print its records as JSON Lines."""
-    source: dict[str, Any] = {
-        "arg": arg,
-        "input": input,
-        "flows": flow,
-        "batch": batch,
-        "since": since,
-        "force_prune": force_prune,
-    }
-    if plan and any(source.values()):
-        raise typer.BadParameter(
-            "a saved plan is applied as it is; give the other flags to `plan`", param_hint="--plan"
-        )
-    done = _perform("run", file, env, as_json, Pipeline.run, plan=plan, changes=changes, failures=failures, **source)
-    raise typer.Exit(done.exit_status)
+    if given["plan"] and any(given[name] for name in _SOURCE):
+        message = "a saved plan is applied as it is; give the other flags to `plan`"
+        raise typer.BadParameter(message, param_hint="--plan")
+    raise typer.Exit(_perform("run", Pipeline.run, file, given).exit_status)
 
 
-def retry(
-    file: flags.File,
-    run: flags.Run = None,
-    env: flags.Env = None,
-    arg: flags.Args = None,
-    input: flags.Input = None,
-    flow: flags.Flows = None,
-    changes: flags.Changes = None,
-    failures: flags.Failures = None,
-    as_json: flags.Json = False,
-) -> None:
+@flags.takes(run=flags.Run, env=flags.Env, **_INPUT, **_RESULTS)
+def retry(file: flags.File, **given: Any) -> None:
     """Replay the records that were set aside, through the file as it is now."""
-    options: dict[str, Any] = {"arg": arg, "input": input, "flows": flow, "changes": changes, "failures": failures}
-    raise typer.Exit(_perform("retry", file, env, as_json, Pipeline.retry, run=run, **options).exit_status)
+    raise typer.Exit(_perform("retry", Pipeline.retry, file, given).exit_status)
 
 
-def undo(
-    file: flags.File,
-    run: flags.Run = None,
-    yes: flags.Yes = False,
-    env: flags.Env = None,
-    changes: flags.Changes = None,
-    failures: flags.Failures = None,
-    as_json: flags.Json = False,
-) -> None:
+@flags.takes(run=flags.Run, yes=flags.Yes, env=flags.Env, **_RESULTS)
+def undo(file: flags.File, **given: Any) -> None:
     """Take a run back; by default the latest that changed something. Without --yes, show what that would do."""
-    files: dict[str, Any] = {"changes": changes, "failures": failures}
-    if not yes:
-        preview = _perform("undo", file, env, as_json, partial(Pipeline.undo, preview=True), True, run=run, **files)
-        asks = sys.stdin.isatty() and not as_json and preview.status != "failed"
+    if not given.pop("yes"):
+        preview = _perform("undo", partial(Pipeline.undo, preview=True), file, given, preview=True)
+        asks = sys.stdin.isatty() and not given["as_json"] and preview.status != "failed"
         if not (asks and typer.confirm("Take it back?", err=True)):
             console.say(["To take it back, add --yes."] * (preview.status != "failed" and not asks))
             raise typer.Exit(preview.exit_status)
-        run = preview.undoes
-    raise typer.Exit(_perform("undo", file, env, as_json, Pipeline.undo, run=run, **files).exit_status)
+        given["run"] = preview.undoes
+    raise typer.Exit(_perform("undo", Pipeline.undo, file, given).exit_status)
 
 
-def extract(
-    file: flags.File,
-    env: flags.Env = None,
-    arg: flags.Args = None,
-    input: flags.Input = None,
-    flow: flags.Flows = None,
-    since: flags.Since = None,
-    as_json: flags.Json = False,
-) -> None:
+@flags.takes(env=flags.Env, **_INPUT, since=flags.Since, as_json=flags.Json)
+def extract(file: flags.File, **given: Any) -> None:
     """Store what the source holds now as an import batch, for `run --batch`."""
-    done = _perform("extract", file, env, as_json, Pipeline.extract, arg=arg, input=input, flows=flow, since=since)
-    raise typer.Exit(done.exit_status)
+    raise typer.Exit(_perform("extract", Pipeline.extract, file, given).exit_status)

@@ -14,12 +14,13 @@ def runs(
     file: flags.File,
     run: flags.Run = None,
     env: flags.Env = None,
-    limit: Annotated[int, typer.Option("--limit", min=1, help="How many runs to list.")] = 20,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many runs to list.")] = 20,
     changes: flags.Changes = None,
     failures: flags.Failures = None,
     as_json: flags.Json = False,
 ) -> None:
     """List past runs, or show one with its changes, failures and log."""
+    flags.require_own_files(file, {"changes": changes, "failures": failures})
     pipeline = load(file, env)
     if run is None and (changes or failures):
         run = next((past["run"] for past in pipeline.runs(1)), None)
@@ -30,9 +31,8 @@ def runs(
         console.print_json(pipeline.run_details(run, changes, failures))
     else:
         details = pipeline.run_details(run, changes, failures)
-        console.say(
-            [*map(text.log_line, details["log"]), *text.report_lines(details, file, preview=False)], result=True
-        )
+        lines = text.report_lines(details, flags.as_typed(file, env), preview=False)
+        console.say([*map(text.log_line, details["log"]), *lines], result=True)
 
 
 def reset(file: flags.File, env: flags.Env = None, yes: flags.Yes = False) -> None:
@@ -48,7 +48,7 @@ def reset(file: flags.File, env: flags.Env = None, yes: flags.Yes = False) -> No
 def moved(
     file: flags.File,
     connector: Connector,
-    old: Annotated[str, typer.Option("--from", help="The system's old identity. A wrong one lists those known.")],
+    old: Annotated[str, typer.Option("--from", metavar="OLD", help="Its old identity. A wrong one lists those known.")],
     env: flags.Env = None,
 ) -> None:
     """Carry the id map and the journal over to a system's new address."""
