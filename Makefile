@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint reference bench
 
 demo: .venv/installed
 	rm -rf build/demo
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+reference: .venv/installed
+	$(BIN)/python -m scripts.reference
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,9 +1,16 @@
 """The `fieldwright` command."""
 
+from __future__ import annotations
+
 import gc
 import importlib
 import signal
 import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typer import Typer
 
 # Each command with its module. Only the one that is called gets imported.
 COMMANDS = {
@@ -17,6 +24,7 @@ COMMANDS = {
     "extract": "running",
     "infer": "inferring",
     "test": "testing",
+    "schema": "starting",
     "login": "login",
     "reset": "state",
     "moved": "state",
@@ -24,18 +32,24 @@ COMMANDS = {
 }
 
 
-def main() -> None:
-    gc.disable()  # importing makes many objects, and no garbage
+def application(names: Iterable[str]) -> Typer:
     import typer
 
+    from fieldwright.cli.flags import before_any_command
+
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(before_any_command)
+    for name in names:
+        app.command(name)(getattr(importlib.import_module(f"fieldwright.cli.{COMMANDS[name]}"), name))
+    return app
+
+
+def main() -> None:
+    gc.disable()  # importing makes many objects, and no garbage
     from fieldwright.cli import console
     from fieldwright.records.errors import FieldwrightError
 
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Map business records between files, HTTP APIs, SQL databases and ERPs.")(lambda: None)
-    called = [name for name in sys.argv[1:2] if name in COMMANDS]
-    for name in called or COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"fieldwright.cli.{COMMANDS[name]}"), name))
+    app = application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=pipeline.schema.json
 # Syncs a customer export into SQLite. Try `fieldwright plan` on this file, then `run`, then `run` again.
 name: customers
 
