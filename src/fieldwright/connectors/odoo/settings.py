@@ -22,7 +22,7 @@ class OdooSettings(ClientSettings):
         default_factory=dict, description="Sent with every call, such as `lang` or `tracking_disable`."
     )
     timeout: float = Field(300, gt=0, description="Seconds to wait for an answer.")
-    write_size: int = Field(500, gt=0, description="Most records in one write.")
+    write_size: int = Field(500, gt=0, description="Most records in one write. Slow writes are made smaller.")
     linger: float = Field(
         10, ge=0, description="Seconds to wait for a write whose answer was lost, before looking whether it was stored."
     )

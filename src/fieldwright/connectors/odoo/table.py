@@ -9,6 +9,7 @@ from typing import Any
 from fieldwright.connectors.odoo import external_ids, writes
 from fieldwright.connectors.odoo.domains import any_of, literally, searchable_field, sendable
 from fieldwright.connectors.odoo.model import LANGUAGE_MARK, XML_ID, Domain, Model, chunks
+from fieldwright.connectors.odoo.pace import Pace
 from fieldwright.connectors.odoo.refusals import Forbidden
 from fieldwright.connectors.odoo.schema import resource_of
 from fieldwright.connectors.odoo.values import in_full, in_short, record_id
@@ -25,6 +26,10 @@ class OdooTable:
         self._model = model
         self._reader = model.within(active_test=False)
         self.resource = resource_of(model)
+        self._pace = Pace(self.resource)
+
+    def committing(self) -> bool:
+        return self._pace.busy
 
     def without_default(self) -> list[str]:
         """Plain text fields are left out: asking for the default of one may use up a sequence number."""
@@ -62,14 +67,17 @@ class OdooTable:
             return self._rows(self._reader.read(list({record_id(id_) for id_ in ids}), fields), fields)
 
     def create(self, fields: Sequence[str], rows: Sequence[Row]) -> list[Any]:
-        return writes.create(self._model, fields, rows)
+        with self._pace.timing(rows):
+            return writes.create(self._model, fields, rows)
 
     def update(self, fields: Sequence[str], ids: Sequence[Any], rows: Sequence[Row]) -> None:
-        writes.update(self._model, fields, [record_id(id_) for id_ in ids], rows)
+        with self._pace.timing(rows):
+            writes.update(self._model, fields, [record_id(id_) for id_ in ids], rows)
 
     def delete(self, ids: Sequence[Any]) -> None:
-        if existing := [id_ for (id_,) in self.get(ids, [])]:
-            self._model.call("unlink", ids=existing)
+        if existing := self.get(ids, []):
+            with self._pace.timing(existing):
+                self._model.call("unlink", ids=[id_ for (id_,) in existing])
 
     @contextmanager
     def _reading(self, names: Sequence[str]) -> Iterator[None]:
