@@ -210,6 +210,32 @@ def test_ebay_application_token(api, http):
     assert api.requests[0].headers["Authorization"] == "Basic YXBwOnMzY3JldA=="
 
 
+def test_runs_share_an_ebay_application_token_until_it_is_refused_or_lapses(api, project):
+    provider = Provider(api, expires_in=7200)
+    project.connectors["api"] = {"type": "http", "url": api.url, "auth": oauth2(api.url) | {"type": "ebay"}}
+    project.pipeline(http_step(path="/items"))
+
+    def issued():
+        assert project.run().status == "success"
+        return provider.issued
+
+    assert [issued(), issued()] == [1, 1]
+    assert not any(b"access-1" in file.read_bytes() for file in project.folder.rglob("*") if file.is_file())
+    provider.valid, provider.extra = None, {"expires_in": 200}
+    assert [issued(), issued()] == [2, 3]
+
+
+def test_a_refresh_goes_without_the_scope_where_the_provider_refuses_it(api, http):
+    provider = Provider(api)
+    objection = 400, {"error": "invalid_request", "error_description": "scope parameter not supported"}
+    api.answer = lambda request: objection if "scope" in request.form else provider.answer(request)
+    connector = http(api.url, **oauth2(api.url, refresh_token="refresh-0", scope=["api", "refresh_token"]))
+    assert get(connector).status == 200
+    provider.valid = None
+    assert get(connector).status == 200
+    assert ["scope" in request.form for request in api.requests if request.path == "/token"] == [True, False, False]
+
+
 def test_ebay_seller_token(api, http):
     Provider(api, token_type="User Access Token")
     auth = oauth2(api.url, grant="authorization_code", ru_name="Shop-App", sandbox=True) | {"type": "ebay"}

@@ -107,6 +107,7 @@ class Ebay(OAuthClient):
         return self
 
     def build(self, host: Host, where: Where) -> Auth:
+        from fieldwright.connectors.http.ebay import ApplicationAuth
         from fieldwright.connectors.http.oauth2 import OAuth2Auth
 
         site = "sandbox.ebay.com" if self.sandbox else "ebay.com"
@@ -120,6 +121,8 @@ class Ebay(OAuthClient):
             authorize_url=self.authorize_url or f"https://auth.{site}/oauth2/authorize",
             redirect_uri=self.ru_name or "",
         )
+        if self.grant == "client_credentials":
+            return ApplicationAuth(settings, host, where)
         return OAuth2Auth(settings, host, where, pkce=False)
 
 

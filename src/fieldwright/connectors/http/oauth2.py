@@ -15,7 +15,7 @@ from fieldwright.connectors.http.auth import OAuth2, revealed
 from fieldwright.connectors.http.client import Client
 from fieldwright.connectors.http.tokens import TokenAuth, request_token
 from fieldwright.ports import Host
-from fieldwright.records.errors import Abort
+from fieldwright.records.errors import Abort, Unreachable
 from fieldwright.records.values import Record
 from fieldwright.records.where import Where
 
@@ -37,6 +37,7 @@ class OAuth2Auth(TokenAuth):
         if settings.grant != "client_credentials":
             self._store = host.tokens
         self._pkce = pkce
+        self._refresh_scope = settings.scope
         self._connector = str(where.path[-2]) if len(where.path) > 1 else ""
         self._first_refresh_token = revealed(settings.refresh_token, host)
         secret = revealed(settings.client_secret, host)
@@ -62,7 +63,14 @@ class OAuth2Auth(TokenAuth):
                 raise Abort(f"nobody has logged in to {client.url}", self._remedy)
             return stored
         self._host.secrets.add(refresh_token)
-        token = self._request(client, "refresh_token", refresh_token=refresh_token, scope=self.settings.scope)
+        try:
+            token = self._request(client, "refresh_token", refresh_token=refresh_token, scope=self._refresh_scope)
+        except Abort as error:
+            # RFC 6749 makes it optional. Entra ID wants it, Salesforce refuses it, and a user may have granted less.
+            if not self._refresh_scope or isinstance(error, Unreachable) or "scope" not in error.message.lower():
+                raise
+            self._refresh_scope = []
+            return self._refreshed(client)
         if token.get("refresh_token") not in (None, "", refresh_token):
             self._keep(client, token)
         return token
