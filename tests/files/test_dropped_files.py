@@ -123,6 +123,13 @@ def test_a_plan_writes_nothing_to_the_server(files, server):
     assert server.folder.stat().st_mtime == 1
 
 
+def test_a_file_is_replaced_on_a_server_that_has_only_plain_sftp(files, server, monkeypatch):
+    for method in ("posix_rename", "chmod"):  # OpenSSH answers "unsupported" to an extension that it does not know
+        monkeypatch.setattr(f"paramiko.SFTPClient.{method}", lambda ftp, *_: ftp._request(200, "unknown@example.com"))
+    files.write("csv", [{"n": 2}], resource="p", **server.settings)
+    assert {file.name: file.read_text().split() for file in server.folder.iterdir()} == {"p.csv": ["n", "2"]}
+
+
 def test_ways_to_trust_a_server(files, server):
     name, key = f"[127.0.0.1]:{server.port}", server.public_key("second_host")
     hashed = "|1|" + "|".join(

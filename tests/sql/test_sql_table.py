@@ -126,7 +126,7 @@ def test_a_trigger_that_refuses_or_drops_a_row(database, db):
         ],
         "mariadb": [
             "create trigger g before insert on t for each row if new.n > 9 then"
-            " signal sqlstate '45000' set message_text = 'too many'; end if"
+            " signal sqlstate '45000' set message_text = 'too many', mysql_errno = 30001; end if"
         ],
         "postgresql": [
             "create function f() returns trigger language plpgsql as"

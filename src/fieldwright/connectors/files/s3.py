@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from fieldwright.connectors.files.remote import RemoteFolder
@@ -28,9 +29,15 @@ class S3Folder(RemoteFolder):
         return f"{self.url.hostname}/{super().full(name).lstrip('/')}".removesuffix("/.")
 
     def exists(self) -> bool:
-        """A folder in a bucket is there only while it holds a file, so the bucket is enough."""
-        with self.calling() as files:
-            return bool(files.exists(self.url.hostname))
+        """A folder in a bucket is there only while it holds a file, so the bucket is enough.
+
+        A user may have rights to the folder alone, and s3fs's own `exists` takes any refusal for a missing bucket.
+        """
+        bucket, _, folder = self.full("").partition("/")
+        with self.calling() as files, suppress(FileNotFoundError):
+            files.call_s3("list_objects_v2", Bucket=bucket, Prefix=folder and f"{folder}/", Delimiter="/", MaxKeys=1)
+            return True
+        return False
 
     def upload(self, file: BinaryIO, name: str, like: str) -> None:
         with self.calling() as files, files.open(self.full(name), "wb") as out:

@@ -120,7 +120,7 @@ class SftpFolder(RemoteFolder):
     def upload(self, file: BinaryIO, name: str, like: str) -> None:
         with self.calling() as files:
             self._make_folder(files, name)
-            with suppress(FileNotFoundError, PermissionError):
+            with suppress(OSError):  # a server in front of an object store has no permissions to set
                 mode = stat.S_IMODE(files.ftp.stat(self.full(like)).st_mode)
                 files.ftp.open(self.full(name), "w").close()
                 files.ftp.chmod(self.full(name), mode | stat.S_IWUSR)
@@ -129,11 +129,27 @@ class SftpFolder(RemoteFolder):
     def rename(self, name: str, to: str, *, replace: bool) -> None:
         with self.calling() as files:
             self._make_folder(files, to)
-            # SFTP's own rename never overwrites. The one that does is an extension, which not every server has.
-            if replace and self.entry(to):
-                files.ftp.posix_rename(self.full(name), self.full(to))
-            else:
+            if not (replace and self.entry(to)):
                 files.ftp.rename(self.full(name), self.full(to))
+                return
+            # SFTP's own rename never overwrites. The one that does is an extension, which not every server has.
+            try:
+                files.ftp.posix_rename(self.full(name), self.full(to))
+            except TimeoutError:
+                raise
+            except OSError:
+                self._swap(files.ftp, self.full(name), self.full(to))
+
+    def _swap(self, ftp: Any, new: str, old: str) -> None:
+        aside = f"{new}.old"  # which is no draft, so that a killed run's is never cleared away
+        ftp.rename(old, aside)
+        try:
+            ftp.rename(new, old)
+        except OSError:
+            ftp.rename(aside, old)
+            raise
+        with suppress(OSError):
+            ftp.remove(aside)
 
     def remove(self, name: str) -> None:
         with self.calling() as files:

@@ -22,10 +22,11 @@ _SETTINGS = f"""
         sql_mode = concat(replace(@@sql_mode, 'EMPTY_STRING_IS_NULL', ''), ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')
 """
 _LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2002, 2003, 2006, 2013, 4031}
-_BUSY = {1020, 1040, 1047, 1203, 1205, 1213, 1317, 1969}
+_BUSY = {1020, 1040, 1047, 1203, 1205, 1213, 1317, 1969, 3024}
 _LOGIN = {1044, 1045, 1049, 1130, 1698}
 _CONSTRAINTS = {1048, 1062, 1364, 1369, 1451, 1452, 1586, 1644, 1761, 3819, 4025}
 _UNFIT_VALUES = {1242, 1264, 1265, 1267, 1270, 1271, 1292, 1300, 1365, 1366, 1367, 1406, 1411, 1416, 1526, 1690, 3140}
+_DATA_STATES = ("22", "23", "45")  # by SQLSTATE, since a trigger's SIGNAL may choose any number
 _COLUMN = re.compile(r"(?:[Cc]olumn|Field) (?:'(.*?)'|`.*`\.`(.*)`)(?: |$)")
 _CONSTRAINT = re.compile(r"for key '(.*)'$|FOREIGN KEY \((.*?)\)|^CONSTRAINT `(.*?)` failed")
 _STATEMENT_SIZE = 250_000  # characters, far below any server's max_allowed_packet
@@ -73,7 +74,8 @@ class MariaSession(Session):
             return Unreachable(f"{self.label} is busy: {text}")
         if code in _LOGIN:
             return Abort(f"{self.label} refused the login: {text}", "Check the connector's url.")
-        if code is not None and code not in _CONSTRAINTS | _UNFIT_VALUES:
+        about_data = (getattr(error, "sqlstate", None) or "").startswith(_DATA_STATES)
+        if code is not None and code not in _CONSTRAINTS | _UNFIT_VALUES and not about_data:
             return (NoSuchResource if code == 1146 else Abort)(f"{self.label}: {text}")
         column, constraint = _COLUMN.search(text), _CONSTRAINT.search(text)
         return RecordError(
