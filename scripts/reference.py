@@ -149,7 +149,7 @@ def commands() -> list[str]:
     listed = [(f"[`{name}`](#{name})", command.help) for name, command in found.items()]
     parts.append(table(("Command", "Does"), listed))
     for name, command in found.items():
-        rows = [(f"`{spelled(param)}`", meaning(param)) for param in command.params]
+        rows = [(f"`{spelled(param)}`", meaning(param)) for param in command.params if not param.hidden]
         usage = [spelled(param) for param in command.params if param.required or param.param_type_name == "argument"]
         parts += [f"## {name}", f"`{' '.join(['fieldwright', name, *usage])}`", command.help]
         parts += [table(("Argument or flag", "Meaning"), rows)] * bool(rows)

@@ -45,7 +45,7 @@ def test_the_pipelines_and_parts_of_pipelines_in_the_docs_are_valid(mistakes):
         for text in re.findall(r"^```yaml.*\n((?s:.*?))^```$", page.read_text("utf-8"), re.MULTILINE):
             data = yamltext.load_all(text, page.name)[0][0]
             steps = isinstance(data, list) and all("config" in item for item in data)
-            if (steps or set(data) <= mistakes.top_level) and "[...]" not in text and "# a mistake" not in text:
+            if (steps or set(data) <= mistakes.top_level) and "[...]" not in text and page.name != "extending.md":
                 assert mistakes(text) == [], page.name
                 checked += 1
     assert checked > 30

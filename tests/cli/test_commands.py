@@ -125,3 +125,13 @@ def test_a_small_run_imports_no_heavy_library(project):
 def test_an_aborted_plan_does_not_say_that_there_is_nothing_to_do(project):
     project.pipeline(const({"code": "a"}), sync("missing", key="code"))
     assert project.cli("plan", "pipeline.yaml", status=1).stderr.startswith("Aborted: ")
+
+
+def test_dry_run_points_to_plan_and_writes_nothing(project):
+    contacts(project)
+    assert "fieldwright plan" in " ".join(project.cli("run", "pipeline.yaml", "--dry-run", status=2).stderr.split())
+    assert project.sql("SELECT count(*) FROM contact") == [(2,)]
+
+
+def test_a_suggested_command_can_be_pasted(project):
+    assert "fieldwright plan 'go live/pipeline.yaml'" in project.cli("init", "go live").stderr

@@ -34,6 +34,8 @@ Failures = Annotated[Path | None, _file("--failures", "Write all failed rows, wi
 Out = Annotated[Path | None, _file("--out", "Save the plan, for `run --plan`.")]
 Workbook = Annotated[Path | None, _file("--report", "Write the plan as a workbook to sign off.")]
 Plan = Annotated[Path | None, _file("--plan", "Apply exactly this saved plan.")]
+# People try it, and the nearest flag that Typer would suggest is --force-prune.
+DryRun = Annotated[bool, typer.Option("--dry-run", hidden=True)]
 Run = Annotated[str | None, typer.Option("--run", metavar="ID", help="A run from `fieldwright runs`.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Go ahead without asking.")]
 

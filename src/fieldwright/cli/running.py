@@ -48,9 +48,11 @@ def plan(file: flags.File, **given: Any) -> None:
     raise typer.Exit(_perform("plan", Pipeline.plan, file, given, preview=True).exit_status)
 
 
-@flags.takes(env=flags.Env, **_SOURCE, plan=flags.Plan, **_RESULTS)
+@flags.takes(env=flags.Env, **_SOURCE, plan=flags.Plan, dry_run=flags.DryRun, **_RESULTS)
 def run(file: flags.File, **given: Any) -> None:
     """Run the pipeline. With no step that writes, print its records as JSON Lines."""
+    if given.pop("dry_run"):
+        raise typer.BadParameter("to see what a run would change, use: fieldwright plan FILE", param_hint="--dry-run")
     if given["plan"] and any(given[name] for name in _SOURCE):
         message = "a saved plan is applied as it is; give the other flags to `plan`"
         raise typer.BadParameter(message, param_hint="--plan")
