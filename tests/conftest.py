@@ -9,7 +9,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 pytest_plugins = [
-    f"support.{name}" for name in ("project", "databases", "odoo", "api", "frappe", "sftp", "odata", "odata_dataverse")
+    f"support.{name}"
+    for name in ("project", "databases", "odoo", "api", "frappe", "sftp", "odata", "odata_dataverse", "workbench")
 ]
 
 

@@ -1,0 +1,1 @@
+"""The HTTP side of `serve`: webhooks, the JSON API and the workbench."""

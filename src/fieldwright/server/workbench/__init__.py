@@ -1,0 +1,1 @@
+"""The browser workbench: pages over the Python API."""

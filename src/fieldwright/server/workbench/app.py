@@ -1,0 +1,51 @@
+"""The workbench as an application: its pages, its static files, and how it shows an error."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from importlib import import_module
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from fieldwright.records.errors import FieldwrightError, SetupError
+from fieldwright.records.where import Finding
+from fieldwright.server.workbench.pages import HERE, Service, render, wants_page
+
+
+def mount(app: FastAPI, service: Service) -> None:
+    """Gives the workbench every address that `app` has no route for."""
+    workbench = FastAPI(openapi_url=None)
+    workbench.state.service = service
+    if (HERE / "editor" / "routes.py").exists():
+        workbench.include_router(import_module("fieldwright.server.workbench.editor.routes").router)
+    workbench.mount("/static/editor", StaticFiles(directory=HERE / "editor" / "static", check_dir=False))
+    workbench.mount("/static", StaticFiles(directory=HERE / "static"))
+    for kind in (FieldwrightError, HTTPException, RequestValidationError, Exception):
+        workbench.add_exception_handler(kind, _show_error)
+    app.router.default = workbench
+
+
+def _show_error(request: Request, error: Exception) -> Response:
+    """A page for a browser's visit, and `{error, remedy, findings}` for a script."""
+    status, remedy = 400, ""
+    findings: list[Finding] = []
+    if isinstance(error, SetupError):
+        inside = f"{request.app.state.service.folder}{os.sep}"
+        findings = [replace(finding, where=finding.where.removeprefix(inside)) for finding in error.findings]
+        status, message = 422, "the pipeline file has mistakes"
+    elif isinstance(error, FieldwrightError):
+        message, remedy = error.message, error.remedy
+    elif isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        message = "; ".join(f"{problem['loc'][-1]}: {problem['msg'].lower()}" for problem in error.errors())
+    else:  # its text may hold a secret
+        status, message, remedy = 500, "something went wrong in the server", "The server's log has the cause."
+    if wants_page(request) and not request.url.path.startswith("/api/"):
+        return render(request, "error.html", status, message=message, remedy=remedy, findings=findings)
+    return JSONResponse({"error": message, "remedy": remedy, "findings": list(map(vars, findings))}, status)

@@ -1,0 +1,106 @@
+"""What every page needs: the templates, the service, and the pipeline that the address names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse
+
+from fieldwright import api
+from fieldwright.pipeline.definition import Definition
+
+Service: TypeAlias = Any
+HERE = Path(__file__).parent
+
+
+def url(path: str, /, **parameters: object) -> str:
+    """An address in the workbench. Empty parameters are left out."""
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader([HERE / "templates", HERE / "editor" / "templates"]),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals["url"] = url
+templates.filters["number"] = "{:,}".format
+
+
+def render(request: Request, template: str, /, status: int = 200, **context: Any) -> HTMLResponse:
+    """A page, or a part of one. It has `target` if the route asked for `Targeted`."""
+    frame = {
+        "request": request,
+        "csrf": getattr(request.state, "csrf", ""),
+        "target": getattr(request.state, "target", None),
+        "theme": request.cookies.get("fieldwright_theme", ""),
+    }
+    return HTMLResponse(templates.get_template(template).render(frame | context), status)
+
+
+def wants_page(request: Request) -> bool:
+    """False for a script's request, which gets an error as JSON."""
+    return request.method in ("GET", "HEAD") and "json" not in request.headers.get("accept", "")
+
+
+@dataclass
+class Target:
+    """A pipeline file in the served folder, and the environment to use it in."""
+
+    service: Service
+    file: str  # relative to the folder
+    path: Path
+    env: str | None
+
+    def url(self, path: str, /, **parameters: object) -> str:
+        return url(path, **{"file": self.file, "env": self.env} | parameters)
+
+    def load(self) -> api.Pipeline:
+        """The file as it is now. Raises `SetupError`, which the workbench shows as a list of findings."""
+        return api.load(self.path, self.env)
+
+    @cached_property
+    def definition(self) -> Definition | None:
+        """As it last loaded without a mistake."""
+        return next((entry.definition for entry in self.service.catalog.entries() if entry.file == self.file), None)
+
+    @property
+    def name(self) -> str:
+        return self.definition.name if self.definition else self.path.stem
+
+    @property
+    def environments(self) -> list[str]:
+        return list(self.definition.settings.environments) if self.definition else []
+
+    @property
+    def environment(self) -> str:
+        return self.env or (self.definition.environment if self.definition else "")
+
+
+def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]
+
+
+def _target(request: Request, service: Served, file: str, env: str | None = None) -> Target:
+    path = service.catalog.path(file)
+    if path.suffix not in (".yaml", ".yml") or not path.is_file():
+        raise HTTPException(404, f"there is no pipeline file {file} in this folder")
+    request.state.target = target = Target(service, file, path, env or service.env)
+    return target
+
+
+Targeted = Annotated[Target, Depends(_target)]
