@@ -43,7 +43,7 @@ class Fieldwright(Contender):
             *(arguments or ["run"]),
             *self.flags,
             "pipeline.yaml",
-        ], {}
+        ], {"PYTHONPATH": ROOT / "src"}
 
 
 class Python(Contender):

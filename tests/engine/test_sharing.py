@@ -7,7 +7,7 @@ import random
 import pytest
 from support.project import read, step
 
-from fieldwright.engine import sharing
+from fieldwright.engine import forks, sharing
 
 ODD = [
     '{n},"two\nlines",1',
@@ -28,9 +28,9 @@ def outcome(project, monkeypatch):
     monkeypatch.setattr("fieldwright.connectors.files.cuts.SMALLEST_PART", 100)
     monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", 200)
     monkeypatch.setattr("fieldwright.engine.flows.IN_CACHE", 7)
-    monkeypatch.setattr(sharing.threading, "active_count", lambda: 1)
-    joins, hand_in = [], sharing._Fork.hand_in
-    monkeypatch.setattr(sharing._Fork, "hand_in", lambda fork: joins.append(hand_in(fork)))
+    monkeypatch.setattr(forks, "is_only_thread", lambda: True)
+    joins, hand_in = [], sharing._Part.hand_in
+    monkeypatch.setattr(sharing._Part, "hand_in", lambda fork: joins.append(hand_in(fork)))
 
     def outcome(cores, connector="csv", rules=RULES):
         monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores))

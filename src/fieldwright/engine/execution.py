@@ -8,9 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fieldwright.engine.ahead import Ahead
 from fieldwright.engine.exports import Export, refuse_sources
 from fieldwright.engine.host import Host
 from fieldwright.engine.options import Options
@@ -26,6 +25,9 @@ from fieldwright.sync import changes
 from fieldwright.sync.items import Item
 from fieldwright.sync.session import Session
 from fieldwright.sync.target import Target
+
+if TYPE_CHECKING:
+    from fieldwright.engine.ahead import Ahead
 
 LOGGED = 200_000  # lines in one run's log
 
@@ -171,7 +173,8 @@ class Execution(Host):
             self.set_aside(failure)
         for line in lines:
             self._add_line(line)
-        self.flush()
+        if self.flush_is_due:
+            self.flush()
 
     @property
     def has_failures_in_hand(self) -> bool:

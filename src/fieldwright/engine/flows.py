@@ -9,7 +9,8 @@ from functools import partial
 from fieldwright.engine.ahead import Ahead
 from fieldwright.engine.context import FlowState
 from fieldwright.engine.execution import Execution
-from fieldwright.engine.sharing import drive_shared, keep_no_state
+from fieldwright.engine.forks import keep_no_state
+from fieldwright.engine.sharing import drive_shared
 from fieldwright.engine.stage import Stage
 from fieldwright.pipeline.definition import Flow
 from fieldwright.ports import Inbox
@@ -25,7 +26,7 @@ from fieldwright.sync.session import Later
 from fieldwright.sync.waiting import WaitingRoom
 
 IN_CACHE = 600  # rows a batch: few enough to stay in the processor's cache from the reader to the writer
-IN_BULK = 2500  # and where each batch costs a round trip
+IN_BULK = 4500  # and where each batch costs a round trip
 
 Tap = Callable[[Stage, Iterator[Batch]], Iterator[Batch]]
 
@@ -111,7 +112,7 @@ class FlowRun:
         stream = iter(batches)
         for n, stage in enumerate(self.stages[first:last], first):
             if first == 0 and stage.step.syncs and self._independent(self.stages[:n]):
-                stream = self.execution.ahead = Ahead(stream)
+                stream = self.execution.ahead = Ahead(stream, self.stages[: n + 1])
             stream = stage.stream(stream)
             for tap in self.taps:
                 stream = tap(stage, stream)

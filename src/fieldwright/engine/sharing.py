@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import os
 import pickle
-import signal
-import sys
 import tempfile
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NoReturn
+from functools import partial
 
+from fieldwright.engine.forks import Fork, cores, is_plain, keep_no_state
 from fieldwright.engine.report import StepReport
 from fieldwright.engine.stage import Stage
 from fieldwright.ports import Cut
@@ -30,9 +28,9 @@ def drive_shared(stages: list[Stage], drive: Callable[[], None]) -> None:
     read, write = (stages[0].step, stages[-1].step) if stages else (None, None)
     if not (isinstance(read, ReadStep) and isinstance(write, WriteStep) and _may_share(stages) and write.can_branch()):
         return drive()
-    cuts = read.cuts(min(len(os.sched_getaffinity(0)), MOST_PROCESSES))
+    cuts = read.cuts(min(cores(), MOST_PROCESSES))
     with ExitStack() as stack:
-        forks = [_Fork(stages, drive, cut, next(iter(cuts[n + 1 :]), None), stack) for n, cut in enumerate(cuts)]
+        forks = [_Part(stages, drive, cut, next(iter(cuts[n + 1 :]), None), stack) for n, cut in enumerate(cuts)]
         read.part = (None, cuts[0], lambda: all(fork.succeeded() for fork in forks)) if cuts else None
         drive()
         for fork in forks if read.handed_over else ():
@@ -42,70 +40,42 @@ def drive_shared(stages: list[Stage], drive: Callable[[], None]) -> None:
 
 def _may_share(stages: list[Stage]) -> bool:
     execution = stages[0].execution
-    if sys.platform != "linux" or threading.active_count() > 1 or execution.planning or execution.errors is not None:
+    if cores() == 1 or execution.planning or execution.errors is not None:
         return False
-    return len(stages) > 2 and keep_no_state(stages[:-1]) and _is_plain(stages[-1])
+    return len(stages) > 2 and keep_no_state(stages[:-1]) and is_plain(stages[-1])
 
 
-def keep_no_state(stages: list[Stage]) -> bool:
-    """Whether what these steps make of a row depends on that row alone. The first is a source."""
-    return all(map(_is_plain, stages)) and all(stage.step.stateless for stage in stages[1:])
-
-
-def _is_plain(stage: Stage) -> bool:
-    settings, step = stage.definition.settings, stage.step
-    return not (settings.batch_size or settings.retry or step.holds_input) and all(code.is_pure for code in step.codes)
-
-
-class _Fork:
+class _Part(Fork):
     def __init__(
         self, stages: list[Stage], drive: Callable[[], None], start: Cut, end: Cut | None, stack: ExitStack
     ) -> None:
         self._stages = stages
-        self._status: int | None = None
         self._output, self._notes = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))  # noqa: SIM115
-        parent = os.getpid()
-        try:
-            self._process = os.fork()
-        except OSError:
-            self._status = 1
-            return
-        if not self._process:
-            self._work(drive, start, end, parent)
-        stack.callback(self._end)
+        super().__init__(partial(self._work, drive, start, end, os.getpid()))
+        stack.callback(self.end)
 
-    def _work(self, drive: Callable[[], None], start: Cut, end: Cut | None, parent: int) -> NoReturn:
-        """Leaves by `_exit`, so that nothing that it inherited, the store least of all, is flushed or closed twice."""
-        status = 1
-        try:
-            execution, read, write = self._stages[0].execution, self._stages[0].step, self._stages[-1].step
-            assert isinstance(read, ReadStep) and isinstance(write, WriteStep)
+    def _work(self, drive: Callable[[], None], start: Cut, end: Cut | None, parent: int) -> bool:
+        execution, read, write = self._stages[0].execution, self._stages[0].step, self._stages[-1].step
+        assert isinstance(read, ReadStep) and isinstance(write, WriteStep)
 
-            def pass_on(*content: object) -> None:
-                pickle.dump(content, self._notes)
+        def pass_on(*content: object) -> None:
+            pickle.dump(content, self._notes)
 
-            def mind_parent(*_: object) -> None:
-                if os.getppid() != parent:
-                    os._exit(1)
+        def mind_parent(*_: object) -> None:
+            if os.getppid() != parent:
+                os._exit(1)
 
-            execution.divert(pass_on, mind_parent)
-            for stage in self._stages:
-                stage.take_as_proven()
-            read.part = start, end, lambda: True
-            write.branch(self._output)
-            drive()
-            execution.flush()
-            pickle.dump([stage.run.report for stage in self._stages], self._notes)
-            self._output.flush()
-            self._notes.flush()
-            status = int(end is not None and not read.handed_over)
-        finally:
-            os._exit(status)
-
-    def succeeded(self) -> bool:
-        if self._status is None:
-            self._status = os.waitpid(self._process, 0)[1]
-        return self._status == 0
+        execution.divert(pass_on, mind_parent)
+        for stage in self._stages:
+            stage.take_as_proven()
+        read.part = start, end, lambda: True
+        write.branch(self._output)
+        drive()
+        execution.flush()
+        pickle.dump([stage.run.report for stage in self._stages], self._notes)
+        self._output.flush()
+        self._notes.flush()
+        return end is None or read.handed_over
 
     def hand_in(self) -> None:
         execution, write = self._stages[0].execution, self._stages[-1].step
@@ -118,8 +88,3 @@ class _Fork:
             stage.run.report.counts.update(report.counts)
             stage.run.report.skips.update(report.skips)
         write.join(self._output, reports[-1].counts["written"])
-
-    def _end(self) -> None:
-        if self._status is None:
-            os.kill(self._process, signal.SIGKILL)
-            self.succeeded()

@@ -44,6 +44,7 @@ class Item(msgspec.Struct, eq=False):
     nested: bool = False  # `row` is a list, and holds records or references that are still to become ids
     by: Names = ()  # the key's fields
     key: tuple[Any, ...] = ()
+    mark: int | None = None  # the row's fingerprint, where that is known in advance
     source_id: str | None = None
     claimed: bool = False
     repeats: Item | None = None  # the same record, earlier in this batch
@@ -91,6 +92,11 @@ def grouped(things: list[T], by: Callable[[T], K]) -> dict[K, list[T]]:
     for label, thing in zip(labels, things, strict=True):
         groups[label].append(thing)
     return groups
+
+
+def picked(places: Sequence[int], rows: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """`picker` for each row, without a call of Python's for each."""
+    return list(zip(map(itemgetter(places[0]), rows)) if len(places) == 1 else map(picker(places), rows))
 
 
 def picker(places: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from itertools import repeat
+from itertools import repeat, starmap
 from typing import Any
 
 import msgspec
 
 from fieldwright.ports import Operator, Row
 from fieldwright.records import jsontext
+from fieldwright.records.packing import Packed, packed, unpacked
 from fieldwright.records.schema import Resource
+from fieldwright.records.spool import Spool
 from fieldwright.records.values import as_text
 from fieldwright.sync.items import picker
 
 IN_MEMORY = 250_000  # keys; more go to a temporary file
+HASHES_IN_MEMORY = 2_000_000
 
 _pack = jsontext.lenient_dumps
 _pack_numbers = msgspec.msgpack.Encoder(enc_hook=str, decimal_format="number").encode
@@ -58,14 +61,14 @@ class Fingerprints:
         if order != fields:
             rows = list(map(picker(list(map(fields.index, order))), rows))
         try:
-            packed = list(map(_pack_numbers, rows))
+            spelled = list(map(_pack_numbers, rows))
         except OverflowError:
-            packed = list(map(_pack_any, rows))
+            spelled = list(map(_pack_any, rows))
         # As a double, 1.50 equals 1.5; what a double drops of a long decimal is added back.
         described = enumerate(map(self._resource.field, order))
         wide = [n for n, field in described if field.type in ("decimal", "any") and (field.precision or 99) > 15]
         exact = ([row[n] if type(row[n]) is Decimal else None for row in rows] for n in wide)
-        return list(map(hash, zip(packed, repeat(hash(order)), *exact)))
+        return list(map(hash, zip(spelled, repeat(hash(order)), *exact)))
 
 
 def _pack_any(row: Any) -> bytes:
@@ -81,19 +84,38 @@ class Ledger:
     def __init__(self) -> None:
         self._recent: dict[Any, tuple[Any, ...]] = {}
         self._disk: sqlite3.Connection | None = None
+        # Until a key comes twice, its hash will do, and the rest is put aside.
+        self._hashes: set[int] | None = set()
+        self._aside: Spool[tuple[Any, list[Packed]]] = Spool()
+
+    def claim_if_new(self, by: Any, keys: Sequence[Row], marks: Sequence[int], positions: Sequence[str]) -> bool:
+        """A quick `claim` of `(by, key)` with the note `(mark, position)`. In doubt it claims none: False."""
+        if self._hashes is None or len(self._hashes) > HASHES_IN_MEMORY:
+            return False
+        expected = len(self._hashes) + len(keys)
+        self._hashes.update(map(hash, keys))
+        if len(self._hashes) < expected:
+            return False
+        self._aside.add((by, list(map(packed, (marks, positions, *zip(*keys, strict=True))))))
+        return True
 
     def claim(self, keys: Sequence[Any], notes: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         """For each key, the note of its first claim: the very one given, if the key is new."""
+        if keys and self._hashes is not None:
+            self._hashes = None
+            for by, columns in self._aside.drain():
+                marks, positions, *parts = starmap(unpacked, columns)
+                self.claim(list(zip(repeat(by), zip(*parts, strict=True))), list(zip(marks, positions, strict=True)))
         if len(self._recent) > IN_MEMORY:
             self._spill()
         if self._disk is not None:
-            packed = {_pack(key): key for key in keys}
-            parts = list(packed)
-            for start in range(0, len(parts), 5000):
-                part = parts[start : start + 5000]
+            spelled = {_pack(key): key for key in keys}
+            texts = list(spelled)
+            for start in range(0, len(texts), 5000):
+                part = texts[start : start + 5000]
                 select = f"SELECT key, note FROM claim WHERE key IN ({','.join('?' * len(part))})"
                 for key, note in self._disk.execute(select, part):
-                    self._recent[packed[key]] = tuple(msgspec.json.decode(note))
+                    self._recent[spelled[key]] = tuple(msgspec.json.decode(note))
         return list(map(self._recent.setdefault, keys, notes))
 
     def _spill(self) -> None:
@@ -111,4 +133,5 @@ class Ledger:
     def close(self) -> None:
         if self._disk is not None:
             self._disk.close()
-        self._recent, self._disk = {}, None
+        self._aside.close()
+        self._recent, self._disk, self._hashes = {}, None, set()

@@ -10,7 +10,7 @@ from fieldwright.ports import Row
 from fieldwright.records.errors import RecordError
 from fieldwright.records.values import is_blank, show
 from fieldwright.sync import doubt
-from fieldwright.sync.items import Item, Names, Shape, describe, grouped, picker
+from fieldwright.sync.items import Item, Names, Shape, describe, grouped, picked, picker
 from fieldwright.sync.target import Target, digest_of
 
 
@@ -18,10 +18,9 @@ def take_keys(target: Target, items: list[Item]) -> None:
     """Sets `by` and `key` to the first alternative that is complete; an item with none fails."""
     for shape, group in grouped(items, attrgetter("shape")).items():
         if len(shape.keys) == 1 and set(by := shape.keys[0]) <= set(shape.fields):
-            pick = picker([shape.fields.index(name) for name in by])
-            for item in group:
-                key = item.key = pick(item.row)
-                item.by = by
+            keys = picked([shape.fields.index(name) for name in by], [item.row for item in group])
+            for item, key in zip(group, keys, strict=True):
+                item.by, item.key = by, key
                 if None in key or "" in key:
                     item.fail(_incomplete(item))
         elif shape.keys:

@@ -49,7 +49,7 @@ class Reconciler:
         self._relations = Relations(target, self._related)
         self._others = {} if others is None else others
         self._ledger = Ledger()
-        self._fingerprints = Fingerprints(target.resource)
+        self.fingerprints = Fingerprints(target.resource)
         self._unsettled: dict[str, Item] = {}  # by position: first claims that have no outcome yet, or a bad one
 
     def items(self, records: Sequence[Record], positions: Sequence[str]) -> list[Item]:
@@ -81,19 +81,26 @@ class Reconciler:
         """Takes the items' keys in input order. A later row with the same key fails, or follows the first."""
         matching.take_keys(self.target, items)
         items = alive(items)
-        owners, keys = self.claims(items)
         try:
-            marks = self._marks(owners)
+            marks = self._marks(items)
         except UnicodeEncodeError:
             _refuse_broken_text(items)
             return self.claim(alive(items), waiting)
         if not self.options.update and not self.options.top:
-            marks = [0] * len(owners)  # the first row to name such a record settles what it is
-        notes = list(zip(marks, map(attrgetter("position"), owners), strict=True))
-        firsts = self._ledger.claim(keys, notes)
+            marks = [0] * len(items)  # the first row to name such a record settles what it is
         for item in items:
             item.claimed = True
         self._unsettled.update((item.position, item) for item in waiting)
+        by = self._only_key(items)
+        if not by or not self._ledger.claim_if_new(by, [i.key for i in items], marks, [i.position for i in items]):
+            self._claim_each(items, marks)
+
+    def _claim_each(self, items: list[Item], marks: list[int]) -> None:
+        owners, keys = self.claims(items)
+        if owners is not items:
+            marks = list(map(dict(zip(items, marks, strict=True)).__getitem__, owners))
+        notes = list(zip(marks, map(attrgetter("position"), owners), strict=True))
+        firsts = self._ledger.claim(keys, notes)
         repeats = [n for n, first in enumerate(firsts) if first is not notes[n]]
         here = dict(zip(map(id, notes), owners, strict=True)) if repeats else {}
         for n in repeats:
@@ -112,18 +119,23 @@ class Reconciler:
                 )
 
     def _marks(self, items: list[Item]) -> list[int]:
+        if len(known := [item.mark for item in items if item.mark is not None]) == len(items):
+            return known
         shapes = grouped(items, attrgetter("shape"))
-        marks = {
-            shape: self._fingerprints.of(shape.fields, [item.row for item in own]) for shape, own in shapes.items()
-        }
+        marks = {shape: self.fingerprints.of(shape.fields, [item.row for item in own]) for shape, own in shapes.items()}
         if len(marks) == 1:
             return marks.popitem()[1]
         each = {shape: iter(own) for shape, own in marks.items()}
         return [next(each[item.shape]) for item in items]
 
+    def _only_key(self, items: list[Item]) -> Names:
+        """The one key that all items have, if the destination compares it as Python does."""
+        ways = {shape.keys for shape in {item.shape for item in items}}
+        keys = ways.pop() if len(ways) == 1 else ()
+        return keys[0] if len(keys) == 1 and folder(self.target.resource, keys[0]) is same else ()
+
     def claims(self, items: list[Item]) -> tuple[list[Item], list[Any]]:
-        ways = set(map(attrgetter("shape.keys"), items))
-        if len(ways) == 1 and len(keys := ways.pop()) == 1 and folder(self.target.resource, keys[0]) is same:
+        if self._only_key(items):
             return items, list(map(attrgetter("by", "key"), items))
         claims: list[tuple[Item, Any]] = []
         for item in items:

@@ -16,6 +16,7 @@ from fieldwright.store.codec import hashable
 from fieldwright.sync.items import Item, Names, Shape, grouped, picker
 from fieldwright.sync.target import Target
 
+ITEMS = "items"  # the tag of a batch whose items have been made already
 _RULES = {
     values.UNLINK: "unlink",
     values.NO_CREATE: "no_create",
@@ -36,6 +37,32 @@ def alternatives(key: Any) -> tuple[Names, ...]:
     return tuple((part,) if isinstance(part, str) else tuple(part) for part in key)
 
 
+def _uniform(records: Sequence[Record]) -> bool:
+    names, count = tuple(records[0]), len(records)
+    if list(map(tuple, records)).count(names) != count:
+        return False
+    marks = (mark for mark in (KEYS, *_RULES) if mark in names)
+    return all([record[mark] for record in records].count(records[0][mark]) == count for mark in marks)
+
+
+def _transposed(records: Sequence[Record]) -> list[Sequence[Any]]:
+    pick = picker([name for name in records[0] if not is_bookkeeping(name)])
+    return list(zip(*map(pick, records), strict=True))
+
+
+def _columns_of(batch: Batch) -> list[Sequence[Any]] | None:
+    """The data, if all rows have the same fields and the same bookkeeping."""
+    if not batch.rows:
+        return None
+    if batch.columns is None:
+        return _transposed(batch.rows) if _uniform(batch.rows) else None
+    columns = dict(zip(batch.columns, zip(*batch.rows, strict=True), strict=True))
+    if any(column.count(column[0]) != len(column) for name, column in columns.items() if is_bookkeeping(name)):
+        return None
+    data = (column for name, column in columns.items() if not is_bookkeeping(name))
+    return [tuple(map(str.strip, column)) if batch.padded else column for column in data]
+
+
 class Shaper:
     def __init__(self, target: Target, key: tuple[Names, ...] = (), scope: Names = ()) -> None:
         """`key` wins over the records' own; the fields of `scope` join every key."""
@@ -45,9 +72,7 @@ class Shaper:
     def items(self, records: Sequence[Record], positions: Sequence[str]) -> list[Item]:
         if not records:
             return []
-        names = tuple(records[0])
-        marks = [name for name in (KEYS, *_RULES) if name in names]
-        if self._uniform(records, names, marks):
+        if _uniform(records):
             return self._alike(records, positions)
         items: list[Any] = [None] * len(records)
         places = list(range(len(records)))
@@ -59,41 +84,51 @@ class Shaper:
 
     def items_from(self, batch: Batch) -> list[Item]:
         """Spares positional rows the way through dicts."""
-        if batch.columns is None or not batch.rows:
+        if ITEMS in batch.tags:
+            return list(batch.tags[ITEMS])
+        if batch.columns is None or (columns := _columns_of(batch)) is None:
             return self.items(batch.records(), batch.positions())
-        columns = dict(zip(batch.columns, zip(*batch.rows, strict=True), strict=True))
-        if any(column.count(column[0]) != len(column) for name, column in columns.items() if is_bookkeeping(name)):
-            return self.items(batch.records(), batch.positions())
-        data = [column for name, column in columns.items() if not is_bookkeeping(name)]
-        if batch.padded:
-            data = [tuple(map(str.strip, column)) for column in data]
-        return self._shaped(batch.record(0), data, batch.positions())
+        return self._shaped(batch.record(0), columns, batch.positions())
 
-    def _uniform(self, records: Sequence[Record], names: Names, marks: list[str]) -> bool:
-        count = len(records)
-        if list(map(tuple, records)).count(names) != count:
-            return False
-        return all([record[mark] for record in records].count(records[0][mark]) == count for mark in marks)
+    def plain(self, batch: Batch) -> tuple[Shape, list[Sequence[Any]]] | None:
+        """The shape and the fitted columns of a batch whose records are all alike, flat and fit."""
+        if (columns := _columns_of(batch)) is None:
+            return None
+        try:
+            shape = self._shape_of(batch.record(0))
+        except RecordError:
+            return None
+        fitted, errors, nested = self._fitted(shape, columns)
+        return None if errors or nested or len(shape.keys) != 1 or not fitted else (shape, fitted)
 
     def _signature(self, record: Record) -> Any:
         return tuple(record), *(hashable(record.get(mark)) for mark in (KEYS, *_RULES))
 
     def _alike(self, records: Sequence[Record], positions: Sequence[str]) -> list[Item]:
-        pick = picker([name for name in records[0] if not is_bookkeeping(name)])
-        return self._shaped(records[0], list(zip(*map(pick, records), strict=True)), positions)
+        return self._shaped(records[0], _transposed(records), positions)
 
-    def _shaped(self, sample: Record, columns: Sequence[Sequence[Any]], positions: Sequence[str]) -> list[Item]:
-        try:
-            signature = self._signature(sample)
-            shape = self._shapes.get(signature) or self._shapes.setdefault(signature, self._shape(sample))
-        except RecordError as error:
-            return [Item(position, error=error) for position in positions]
+    def _shape_of(self, sample: Record) -> Shape:
+        signature = self._signature(sample)
+        return self._shapes.get(signature) or self._shapes.setdefault(signature, self._shape(sample))
+
+    def _fitted(
+        self, shape: Shape, columns: Sequence[Sequence[Any]]
+    ) -> tuple[list[Sequence[Any]], dict[int, RecordError], set[int]]:
+        """With the places of the rows that do not fit, and of those that hold other records."""
         errors: dict[int, RecordError] = {}
         nested: set[int] = set()
         fitted = [
             self._column(name, column, name in shape.lists, errors, nested)
             for name, column in zip(shape.fields, columns, strict=True)
         ]
+        return fitted, errors, nested
+
+    def _shaped(self, sample: Record, columns: Sequence[Sequence[Any]], positions: Sequence[str]) -> list[Item]:
+        try:
+            shape = self._shape_of(sample)
+        except RecordError as error:
+            return [Item(position, error=error) for position in positions]
+        fitted, errors, nested = self._fitted(shape, columns)
         items = list(map(Item, positions, repeat(shape), zip(*fitted, strict=True) if fitted else repeat(())))
         for n in nested:
             items[n].row, items[n].nested = list(items[n].row), True

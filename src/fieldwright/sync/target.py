@@ -16,7 +16,7 @@ from fieldwright.records.schema import Field
 from fieldwright.store import codec
 from fieldwright.store.seen import Seen
 from fieldwright.store.spaces import Address, IdMap, Space, Values
-from fieldwright.sync.items import picker
+from fieldwright.sync.items import picked
 from fieldwright.sync.keys import folder, same
 
 if TYPE_CHECKING:
@@ -95,8 +95,10 @@ class Target:
             if len(keys) == 1:
                 return [error]
             return self.find(by, keys[: len(keys) // 2], fields) + self.find(by, keys[len(keys) // 2 :], fields)
+        if not rows:
+            return [None] * len(keys)
         fold = folder(self.resource, by)
-        theirs = list(map(picker([fields.index(name) for name in by]), rows))
+        theirs = picked([fields.index(name) for name in by], rows)
         if fold is not same:
             theirs, keys = list(map(fold, theirs)), list(map(fold, keys))
         found: dict[Row, Any] = dict(zip(theirs, rows, strict=True))

@@ -199,6 +199,11 @@ class SyncStep(Step[SyncSettings]):
             ]
             yield from self.passed_on(batch.derive(rows, places))
 
+    def reconciler_of_plain_rows(self) -> Reconciler | None:
+        """Once it is at work, and if it looks at nothing but each record's fitted values."""
+        plain = type(self) is SyncStep and not (self.config.where or self.codes or self.has_output())
+        return self._syncing.reconciler if plain and self._syncing and self._held is None else None
+
     def has_output(self) -> bool:
         return self.run.consumed
 

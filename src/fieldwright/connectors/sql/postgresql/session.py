@@ -52,7 +52,7 @@ class PostgresSession(Session):
     def __init__(self, address: Address, host: Host) -> None:
         super().__init__(address, host)
         self._drawn: dict[str, list[int]] = {}  # ids that a refused COPY left over, by sequence
-        self._found_many = self._expects_rows = False
+        self._takes_long = self._found_many = False
 
     def _connect(self, writing: bool) -> Any:
         at = self.address
@@ -87,11 +87,13 @@ class PostgresSession(Session):
 
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
         cursor = self.connection.cursor(binary=True)
-        if not self._expects_rows:
+        if not self._takes_long:
             return self._fetched(cursor.execute(sql, params))
         with self.connection.pipeline():  # `execute` returns once the query is sent
             cursor.execute(sql, params)
             self.host.meanwhile()
+            if self._found_many:  # there is time for more, and no COPY will follow
+                self.host.meanwhile()
         return self._fetched(cursor)
 
     def _fetched(self, cursor: Any) -> list[Row]:
@@ -151,11 +153,14 @@ class PostgresSession(Session):
             return super().find(layout, columns, by, values)
         # Without statistics, as on a table that is being filled, the planner expects the keys to match most rows.
         self.run("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
-        self._expects_rows = self._found_many and len(values) > _MANY
+        sql, arrays = self.matching(by, values)
+        if len(by) == 1:  # or it would weigh each key
+            sql = f"{by[0].quoted} = ANY ((SELECT %s::{by[0].sql_type}[])::{by[0].sql_type}[])"
+        self._takes_long = len(values) > _MANY
         try:
-            found = super().find(layout, columns, by, values)
+            found = self.select(layout, columns, (sql, arrays))
         finally:
-            self._expects_rows = False
+            self._takes_long = False
         if len(values) > _MANY:
             self._found_many = len(found) > _MANY
         self.run("SET LOCAL enable_seqscan TO DEFAULT")
@@ -193,9 +198,10 @@ class PostgresSession(Session):
         return found
 
     def _copy(self, layout: Layout, columns: Sequence[Column], rows: Sequence[Row]) -> None:
-        cursor, text = self.connection.cursor(), copy_text(rows)
+        cursor = self.connection.cursor()
         with cursor.copy(f"COPY {layout.quoted} ({listed(columns)}) FROM STDIN {COPY_FORMAT}" % ()) as copy:
-            copy.write(text)
+            for start in range(0, len(rows), _MANY):  # the server starts on these while the next are encoded
+                copy.write(copy_text(rows[start : start + _MANY]))
             self.host.meanwhile()
         require_all_stored(layout, cursor.rowcount, len(rows))
 
