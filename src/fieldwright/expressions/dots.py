@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any, TypeVar
 
+from fieldwright.expressions import finite
 from fieldwright.expressions.usage import constant_get
 from fieldwright.records import paths
 from fieldwright.records.errors import RecordError
@@ -89,6 +90,7 @@ HELPERS: dict[str, Any] = {
     "_fw_target": _Target,
     "_fw_dict": dict,
     "_fw_type": type,
+    finite.CHECK: finite.finite,
     "getattr": _attribute,
     "hasattr": _has,
     "setattr": lambda value, name, item: _Target(value).__setitem__(name, item),

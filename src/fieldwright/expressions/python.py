@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fieldwright.expressions import dots
+from fieldwright.expressions import dots, finite
 from fieldwright.expressions.usage import Usage
 from fieldwright.records.errors import CONTROL, Abort, FieldwrightError, RecordError, SetupError
 from fieldwright.records.names import suggest
@@ -44,17 +44,21 @@ class Code:
     """One code field. Its last expression is its result, and a top-level `return` works too."""
 
     def __init__(
-        self, source: str, where: Where, params: Sequence[str] = ("record", "index"), copies: bool = True
+        self, source: str, where: Where, params: Sequence[str] = ("record", "index"), bare: bool = False
     ) -> None:
-        """With `copies`, code that changes things works on a copy of `record` and `value`."""
-        self._copies = copies
+        """Code that changes things works on a copy of `record` and `value`, and a result of NaN fails.
+
+        With `bare`, the caller sees to both.
+        """
+        self._bare = bare
         self.source = source
         self.where = where
         self.params = tuple(params)
         with valid_python(where):
-            body = self.parse()
+            body = parsed(source, where).body
             self.usage = Usage(body)
-            self._code = self._compile(body)
+            self.may_make_nan = finite.may_make(body)
+            self._code = self._compile(self.parse())
         self._check_names()
         if (
             where.path
@@ -88,7 +92,11 @@ class Code:
         return not imports and not changes and self.names.isdisjoint(_IMPURE)
 
     def parse(self) -> list[ast.stmt]:
-        return parsed(self.source, self.where).body
+        body = parsed(self.source, self.where).body
+        if self.may_make_nan and not self._bare:
+            for statement in (body := _returning(body)):
+                finite.check_returns(statement)
+        return body
 
     def bind(self, namespace: dict[str, Any]) -> Callable[..., Any]:
         """A function of `params`, with `namespace` as its globals."""
@@ -99,7 +107,7 @@ class Code:
     def _compile(self, body: list[ast.stmt]) -> types.CodeType:
         declared = {name for s in body for n in ast.walk(s) if isinstance(n, ast.Global) for name in n.names}
         prologue = [f"global {name}" for name in sorted(declared - set(self.params))]  # its top level is a function
-        if self.usage.mutates and self._copies:  # the row as it was read must survive, for `retry`
+        if self.usage.mutates and not self._bare:  # the row as it was read must survive, for `retry`
             prologue += [f"{name} = _fw_copied({name})" for name in ("record", "value") if name in self.params]
         # Assigning to a global would hide it from the lines above, as in `data = data[:5]`.
         for name in sorted(self.usage.stored & self.usage.loaded & GLOBALS - set(self.params) - declared):

@@ -8,9 +8,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from fieldwright.expressions.finite import finite
 from fieldwright.expressions.python import Code
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import SkipRecord
+from fieldwright.records.errors import RecordError, SkipRecord
 from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.settings import Python, Settings
 from fieldwright.records.values import Record, copied
@@ -32,7 +33,7 @@ class CodeStep(Step[CodeSettings]):
         self.whole_batches = self.config.per == "batch"
         self.stateless = not self.whole_batches
         params = () if self.whole_batches else ("record", "index")
-        self._code = self.site.attempt(partial(Code, copies=False), self.config.code, self.where / "code", params)
+        self._code = self.site.attempt(partial(Code, bare=True), self.config.code, self.where / "code", params)
         self.codes += [self._code] if self._code else []
         self.effect = self._code is not None and self._code.usage.calls_through("env")
 
@@ -42,7 +43,7 @@ class CodeStep(Step[CodeSettings]):
     def start(self) -> None:
         assert self._code is not None
         self._function = self._code.bind(self.run.namespace)
-        self._mutates = self._code.usage.mutates
+        self._mutates, self._may_make_nan = self._code.usage.mutates, self._code.may_make_nan
         self._sees_batch = not self._code.names.isdisjoint(("data", "input"))
         self._data: list[Record] | None = None
         self._untouched: dict[int, Record] = {}  # by index, the records of `data` that the code has not had yet
@@ -59,7 +60,8 @@ class CodeStep(Step[CodeSettings]):
             record = self._untouched.pop(index)
         elif self._mutates:
             record = copied(record)
-        return self._result(self._function(record, index), record)
+        result = self._result(self._function(record, index), record)
+        return finite(result) if self._may_make_nan else result
 
     def _result(self, result: object, given: object) -> object:
         """Code that ends by acting on the ERP gets some answer, such as false, which is no result."""
@@ -85,8 +87,21 @@ class CodeStep(Step[CodeSettings]):
         if -1 in picks:  # made from the batch as a whole, so a failure keeps the record itself
             in_step = len(records) == len(inputs)
             made = batch.derive(records, [i if i >= 0 else n if in_step else 0 for n, i in enumerate(picks)])
-            yield made.rebased(self.run.label)
+            yield self._finite(made.rebased(self.run.label))
             return
         for i in sorted(set(places.values()) - set(picks)):
             self.run.fail(batch, i, SkipRecord("the code left it out"))
-        yield batch.derive(records, picks)
+        yield self._finite(batch.derive(records, picks))
+
+    def _finite(self, batch: Batch) -> Batch:
+        if not self._may_make_nan:
+            return batch
+        kept = []
+        for i, record in enumerate(batch.rows):
+            try:
+                finite(record)
+            except RecordError as error:
+                self.run.fail(batch, i, error)
+            else:
+                kept.append(i)
+        return batch.take(kept)
