@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -40,10 +39,9 @@ def read_text(path: Path, name: str) -> str:
 def process_environment(folder: Path) -> dict[str, str]:
     if not (folder / ".env").is_file():
         return dict(os.environ)
-    from dotenv import dotenv_values
+    from fieldwright.pipeline import envfile
 
-    values = dotenv_values(stream=io.StringIO(read_text(folder / ".env", ".env")), interpolate=False)
-    return {name: value for name, value in values.items() if value is not None} | dict(os.environ)
+    return envfile.values(read_text(folder / ".env", ".env")) | dict(os.environ)
 
 
 def chosen(environments: Mapping[str, EnvironmentSettings], wanted: str | None, where: Where) -> str:

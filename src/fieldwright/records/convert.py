@@ -15,14 +15,14 @@ from fieldwright.records import dates, jsontext
 from fieldwright.records.errors import RecordError
 from fieldwright.records.jsontext import exact_number, plain
 from fieldwright.records.locales import find_locale, find_zone, in_zone, number_reader
-from fieldwright.records.values import ABSENT, as_text, show
+from fieldwright.records.values import ABSENT, MOST_DIGITS, as_text, show
 
 Convert = Callable[[Any], Any]
 
-MOST_DIGITS: Final = 1000
 _REMEMBERED: Final = 40_000  # every day of a century
 _NUMBER_CHARACTERS: Final = "0123456789.-"
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.000")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _ORDINARY = frozenset({str, int, float, bool, Decimal, date, datetime, time, timedelta, bytes, dict, list})
 _OPTIONS = {
@@ -151,6 +151,8 @@ def _numeric(kind: str, locale: str | None) -> Convert:
     def digits(value: Any) -> str:
         """The value as a plain number in text."""
         if type(value) is not str:
+            if type(value) is Decimal and abs(value.adjusted()) > MOST_DIGITS:
+                raise ValueError(f"it has more than {MOST_DIGITS:,} digits")
             if type(value) is int or (type(value) in (float, Decimal) and Decimal(value).is_finite()):
                 return str(value)
             raise ValueError
@@ -170,6 +172,8 @@ def _numeric(kind: str, locale: str | None) -> Convert:
         number = Decimal(text := digits(value))
         if type(value) is str and "e" in text.lower():  # how a spreadsheet saves a long id, less its last digits
             raise ValueError("it has an exponent, so digits may have been lost")
+        if type(value) is str and not locale and _MAY_BE_THOUSANDS.fullmatch(text):
+            raise ValueError("the point may group thousands or start a fraction; set locale, such as de_DE or en_US")
         if number != number.to_integral_value():
             hint = "; if the point groups thousands, set locale" if type(value) is str and not locale else ""
             raise ValueError(f"it has a fraction, and nothing is rounded{hint}")

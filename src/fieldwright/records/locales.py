@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SPACES = " \xa0\u202f\u2009"
 _APOSTROPHES = "'\u2019"
+_NEGATIVE = re.compile(r"(.+)-|\((.+)\)")  # as SAP and as accountants write it
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+])([01]?[0-9]|2[0-3])(?::?([0-5][0-9]))?", re.IGNORECASE)
 
 
@@ -67,4 +68,11 @@ def number_reader(name: str) -> Callable[[str], str | None]:
     point_and_digits = f"{re.escape(point)}[0-9]+"
     match = re.compile(f"[-+\u2212]?(?:(?:[0-9]+|{grouped})(?:{point_and_digits})?|{point_and_digits})").fullmatch
     plain = str.maketrans({**dict.fromkeys(marks), point: ".", "\u2212": "-"})
-    return lambda text: text.translate(plain) if match(text) else None
+
+    def read(text: str) -> str | None:
+        if match(text):
+            return text.translate(plain)
+        negative = _NEGATIVE.fullmatch(text)
+        return text.translate(plain) if negative and match(text := f"-{negative[1] or negative[2]}") else None
+
+    return read

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from typing import Any
+from unicodedata import normalize
 
 
 def loose(name: Any) -> str:
-    return str(name).strip().casefold()
+    text = str(name).strip().casefold()
+    return text if text.isascii() else normalize("NFC", text)  # a Mac may write ö as o and two dots
 
 
 def match_name(name: str, names: Collection[str]) -> str | None:

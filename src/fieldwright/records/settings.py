@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Iterator, Mapping
+from operator import is_
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationError
 
 from fieldwright.records.errors import SetupError
 from fieldwright.records.names import nearest, suggest
@@ -37,7 +38,9 @@ Python = Annotated[str, BeforeValidator(_as_source)]  # the source of a code fie
 def validated(model: type[S], data: Any, where: Where) -> S:
     """`data` as `model`. Raises `SetupError` with every mistake at its line."""
     try:
-        return model.model_validate({} if data is None else data)
+        made = model.model_validate({} if data is None else data)
+        typed = _as_typed(data, made, where)
+        return made if typed is data else model.model_validate(typed)
     except ValidationError as error:
         findings = [_finding(model, data, where, problem) for problem in error.errors()]
     # A union reports once for each of its members; the first says enough.
@@ -46,6 +49,26 @@ def validated(model: type[S], data: Any, where: Where) -> S:
         unique.setdefault(path, finding)
     inner = {path[:end] for path in unique for end in range(len(path))}
     raise SetupError(finding for path, finding in unique.items() if path not in inner)
+
+
+def _as_typed(data: Any, made: Any, where: Where) -> Any:
+    """`data`, with the text typed for each number that became text: `path: 2026.10` is not the folder 2026.1."""
+    if isinstance(data, float) and isinstance(made, str | SecretStr):
+        mark = where.marks.get(where.path)
+        return mark.text if mark and mark.text and mark.text != repr(data) else data
+    if isinstance(made, BaseModel):
+        made = {field.alias or name: getattr(made, name) for name, field in type(made).model_fields.items()}
+    elif isinstance(made, list) and not isinstance(data, list):  # one name in place of a list
+        return _as_typed(data, made[0], where) if len(made) == 1 else data
+    if made is data:
+        return data
+    if isinstance(data, dict) and isinstance(made, dict):
+        fields = {key: _as_typed(value, made.get(key), where / key) for key, value in data.items()}
+        return data if all(map(is_, fields.values(), data.values())) else fields
+    if isinstance(data, list) and isinstance(made, list) and len(data) == len(made):
+        items = [_as_typed(value, made[n], where / n) for n, value in enumerate(data)]
+        return data if all(map(is_, items, data)) else items
+    return data
 
 
 def _finding(

@@ -10,6 +10,10 @@ from typing import Any, Final
 
 Record = dict[str, Any]
 
+DEEPEST: Final = 100
+TOO_DEEP: Final = f"it is nested more than {DEEPEST} levels deep, which is the limit"
+MOST_DIGITS: Final = 1000
+
 BOOKKEEPING: Final = "___"
 KEYS: Final = "___keys"
 UNLINK: Final = "___keys_delete"
@@ -95,7 +99,7 @@ def is_blank(value: Any) -> bool:
 
 
 def as_text(value: Any) -> str:
-    """A scalar as a person would type it: 7310.0 is `7310`, and no number gets an exponent."""
+    """A scalar as a person would type it: 7310.0 is `7310`, and no usable number gets an exponent."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -105,7 +109,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, float):
         return format(Decimal(repr(value)), "f").removesuffix(".0")
     if isinstance(value, Decimal):
-        return format(value, "f")
+        return format(value, "f") if abs(value.adjusted()) <= MOST_DIGITS else str(value)
     if isinstance(value, date | time):
         return value.isoformat()
     return str(value)

@@ -15,6 +15,7 @@ class Mark(NamedTuple):
     line: int
     text_line: int  # where its text begins: one line down for a `|` block
     key: Any = None  # the key with its YAML type; documents hold every key as the text typed
+    text: str | None = None  # a setting that is a fraction, as typed: 1.10 forgets its last digit
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from fieldwright.records.errors import SetupError
 from fieldwright.records.jsontext import exact_number
+from fieldwright.records.values import DEEPEST, TOO_DEEP
 from fieldwright.records.where import Finding, KeyPath, Mark, Where
+from fieldwright.records.yamlnodes import NO_BREAK_SPACE, composed
 
-MOST_ALIASED = 1_000_000  # values that aliases may add to a document
-DEEPEST = 100
+MOST_ALIASED = 1_000_000  # values that aliases may add to a file; 100 characters of text count as one
+LARGEST_SETTINGS = 5 << 20
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -23,7 +23,8 @@ _WORDS = {
 }
 # Narrower than YAML's own rules on purpose: 00420, +4722334455, 0x1F and 12E3 are codes, and stay text.
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,999})")
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE][-+][0-9]+")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]{1,3})?|-?[1-9][0-9]*[eE][-+][0-9]{1,3}")
+_CURLY = re.compile("[“„‘][^“”„‘’]*[”“’]")
 _OWN_TAG = re.compile(r"tag:yaml\.org,2002:\w+")
 
 
@@ -36,44 +37,33 @@ def scalar(text: str) -> Any:
     return exact_number(text) if _FRACTION.fullmatch(text) else text
 
 
-def load_all(text: str, file: str, any_tag: bool = True) -> list[tuple[Any, Where]]:
+def load_all(text: str, file: str, settings: bool = False) -> list[tuple[Any, Where]]:
     """Each document with its marks. Keys are the text typed. Raises `SetupError` for broken YAML or repeated keys."""
-    try:
-        nodes = list(YAML(typ="safe", pure=True).compose_all(text))
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
-        remedy = "Indent with spaces, and put quotes around text that holds ': ', ' #' or starts with a symbol."
-        problem = str(error.problem)
-        if problem.startswith(("found undefined alias", "found undefined tag")):  # the name may be a password
-            problem = "a value starts with * or !, but names nothing that the file defines"
-        elif problem.endswith("'{'") and error.problem_mark and text[: error.problem_mark.index].endswith("$"):
-            remedy = 'Between braces or brackets, put quotes around the value: "${NAME}".'
-        raise SetupError.at(f"{file}:{line}", f"this is not valid YAML: {problem}{began}", remedy) from None
-    except YAMLError as error:
-        raise SetupError.at(file, f"this is not valid YAML: {' '.join(str(error).split())}") from None
-    except RecursionError:
-        raise SetupError.at(file, f"the YAML is nested more than {DEEPEST} levels deep") from None
-    return [_Builder(file, any_tag).document(node) for node in nodes]
+    builder = _Builder(file, settings)
+    return [builder.document(node) for node in composed(text, file)]
 
 
 def load(text: str, file: str) -> tuple[Any, Where]:
     """A file of settings. A tag such as `!include` asks for something that is not done, so it is a mistake."""
-    documents = load_all(text, file, any_tag=False)
+    if len(text) > LARGEST_SETTINGS:
+        cause = f"this is larger than {LARGEST_SETTINGS >> 20} MB, which is the limit for a file of settings"
+        raise SetupError.at(file, cause, "Keep records in a file of their own, and read it in a step.")
+    documents = load_all(text, file, settings=True)
     if len(documents) > 1:
         raise SetupError.at(documents[1][1], "a second YAML document starts here", "Remove the `---` line.")
     return documents[0] if documents else (None, Where(file))
 
 
 class _Builder:
-    def __init__(self, file: str, any_tag: bool) -> None:
-        self.file, self.any_tag = file, any_tag
-        self.marks: dict[KeyPath, Mark] = {}
+    def __init__(self, file: str, settings: bool) -> None:
+        self.file, self.settings = file, settings
         self.findings: list[Finding] = []
-        self.built: set[int] = set()
+        self.sizes: dict[int, int] = {}
         self.aliased = 0
 
     def document(self, node: Node) -> tuple[Any, Where]:
+        self.marks: dict[KeyPath, Mark] = {}
+        self.size(node, 0)
         value = self.value(node, (), node)
         if self.findings:
             raise SetupError(dict.fromkeys(self.findings))
@@ -82,18 +72,37 @@ class _Builder:
     def at(self, node: Node) -> str:
         return f"{self.file}:{node.start_mark.line + 1}"
 
+    def size(self, node: Node, depth: int) -> int:
+        """With its aliases written out. Counting them first refuses a file that would explode before it does."""
+        if depth > DEEPEST:
+            raise SetupError.at(self.at(node), TOO_DEEP, "Flatten it, or remove an alias of itself.")
+        if id(node) in self.sizes:
+            self.aliased += self.sizes[id(node)]
+            if self.aliased > MOST_ALIASED:
+                cause = f"aliases repeat more than {MOST_ALIASED:,} values, which is the limit"
+                raise SetupError.at(self.at(node), cause, "Write the values out, or export JSON.")
+        elif isinstance(node, ScalarNode):
+            self.sizes[id(node)] = 1 + len(node.value) // 100
+        else:
+            inner = node.value if isinstance(node, SequenceNode) else [item for _, item in node.value]
+            self.sizes[id(node)] = 1 + sum(self.size(item, depth + 1) for item in inner)
+        return self.sizes[id(node)]
+
     def value(self, node: Node, path: KeyPath, key: Node) -> Any:
-        self.aliased += id(node) in self.built
-        self.built.add(id(node))
-        if self.aliased > MOST_ALIASED or len(path) > DEEPEST:
-            limits = f"{DEEPEST} levels of nesting, or {MOST_ALIASED:,} values repeated by aliases"
-            raise SetupError.at(self.at(node), f"the YAML goes past the limit of {limits}")
-        if not self.any_tag and not _OWN_TAG.fullmatch(str(node.tag)):
+        if len(path) > DEEPEST:
+            raise SetupError.at(self.at(node), TOO_DEEP, "Flatten it.")
+        if self.settings and isinstance(node, ScalarNode) and not node.style and _CURLY.fullmatch(node.value):
+            remedy = "Use straight quotes. If the curly ones are meant, put straight ones around them."
+            self.findings.append(Finding(self.at(node), "curly quotes would be part of this value", remedy))
+        if self.settings and not _OWN_TAG.fullmatch(str(node.tag)):
             remedy = "Put quotes around text that starts with !. For an environment variable, write ${NAME}."
             self.findings.append(Finding(self.at(node), "YAML tags such as !include or !ENV are not supported", remedy))
         block = isinstance(node, ScalarNode) and node.style in ("|", ">")
         typed_key = _typed(key) if key is not node else None
-        self.marks[path] = Mark(key.start_mark.line + 1, node.start_mark.line + 1 + block, typed_key)
+        text = (
+            node.value if self.settings and isinstance(node, ScalarNode) and _FRACTION.fullmatch(node.value) else None
+        )
+        self.marks[path] = Mark(key.start_mark.line + 1, node.start_mark.line + 1 + block, typed_key, text)
         if isinstance(node, MappingNode):
             return {name: self.value(item, (*path, name), k) for name, (k, item) in self.entries(node, 0).items()}
         if isinstance(node, SequenceNode):
@@ -111,6 +120,10 @@ class _Builder:
                     if not isinstance(base, MappingNode) or depth > DEEPEST:
                         raise SetupError.at(self.at(key), "`<<` takes another mapping, such as `<<: *defaults`")
                     merged = self.entries(base, depth + 1) | merged
+            elif key.value.startswith("\xa0") and not key.style:
+                self.findings.append(
+                    Finding(self.at(key), "this line is indented with no-break spaces", NO_BREAK_SPACE)
+                )
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
                 message = f"the key {key.value!r} is repeated; it first stands on line {first}"

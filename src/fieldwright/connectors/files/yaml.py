@@ -95,7 +95,7 @@ class _YamlSink(FileSink[str]):
                 out.writelines(self.parts)
             else:
                 records = roots.list_to_extend(documents[-1], self._config.root, self.name)
-                records += [record for part in self.parts for record in yamltext.load(part, self.name)[0]]
+                records += [record for part in self.parts for record in _documents(part, self.name)[0][0]]
                 out.write("---\n".join("".join(f"{line}\n" for line in _lines(each)) for each in documents))
 
 

@@ -1,0 +1,64 @@
+"""The pipeline file and `.env` as people type them."""
+
+import pytest
+from support.project import step
+
+
+def with_env(project, text):
+    project.file(".env", text)
+    return project.pipeline(step("code", code="{'a': vars.a}"), variables={"a": "${FW_A:-live}"})
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("\ufeffFW_A = x \r\n", "x"),
+        ("set -a\nexport FW_A=p#1$x # note\nFW_B\n", "p#1$x"),
+        ("FW_A='C:\\temp\\new'", "C:\\temp\\new"),
+        ("FW_A=C:\\temp\\new", "C:\\temp\\new"),
+        ('FW_A="one\\ntwo"', "one\ntwo"),
+        ('FW_A="“x”"', "“x”"),
+    ],
+)
+def test_lines_of_an_env_file(project, text, value):
+    assert with_env(project, text).run().records == [{"a": value}]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        *[(line, "not NAME=value") for line in ("FW_A: hunter2", "FW_A:hunter2", "set FW_A=hunter2", 'FW_A="hunter2')],
+        ('$env:FW_A="hunter2"', "not NAME=value"),
+        ('FW_A="C:\\new\\hunter2"', "single quotes"),
+        ('FW_A="hunter2\\tom"', "single quotes"),
+        ("FW_A=“hunter2”", "curly quotes"),
+    ],
+)
+def test_a_line_that_would_leave_the_fallback_or_another_value_in_force(project, line, said):
+    mistakes = with_env(project, f"FW_B=1\n\n{line}\n").mistakes()
+    assert mistakes.startswith(".env:3") and said in mistakes and "hunter2" not in mistakes
+
+
+def test_a_name_that_looks_like_a_number_keeps_its_digits(project):
+    for month in ("2026.1", "2026.10"):
+        (project.folder / month).mkdir()
+        project.file(f"{month}/1.50.csv", f"month,1.20\n{month},x\n")
+    project.yaml("""
+        name: x
+        variables: {rate: 1.50}
+        connectors: {in: {type: csv, path: 2026.10}}
+        steps:
+          - {type: read, config: {connector: in, resource: 1.50, fields: [month, 1.20]}}
+          - {type: code, config: {code: "record.rate = vars.rate"}}
+    """)
+    assert project.run().records == [{"month": "2026.10", "1.20": "x", "rate": 1.5}]
+
+
+def test_curly_quotes_are_not_taken_into_a_value(project):
+    project.yaml("name: x\nsteps:\n  - type: map\n    config: {fields: {a: {value: “NO”}, b: {value: '“ok”'}}}\n")
+    assert project.mistakes().count("pipeline.yaml:4  curly quotes") == 1
+
+
+def test_a_data_file_in_place_of_the_pipeline(project):
+    project.yaml("a,b\n" * 2_000_000)
+    assert "larger than 5 MB" in project.mistakes()
