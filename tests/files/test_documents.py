@@ -114,3 +114,46 @@ values = st.recursive(
 def test_read_back_the_same(shared_files, kind, value):
     shared_files.write(kind, [{"value": value}])
     assert shared_files.read(kind).records == [{"value": value}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "message"),
+    [
+        ("json", '[\n{"a": NaN}]', r"in\.json:2 .*no NaN or Infinity"),
+        ("json", '[{"a": -Infinity}]', "no NaN or Infinity"),
+        ("json", '[{"a": None}]', "lower case"),
+        ("json", '[{"a": "x\ny"}]', "write a line break as"),
+        ("json", '[{"a": "C:\\data"}]', "Write a backslash as"),
+        ("json", "[{“a”: 1}]", "curly quotes"),
+        ("json", "<html>", "web page"),
+        ("jsonl", '[{"a": 1}, {"a": 2}]\n', "type: json`"),
+        ("yaml", "a:\n\xa0\xa0b: 1\n", r"in\.yaml:2: .*no-break spaces"),
+        ("yaml", "a:\xa01\nb: 2\n", "no-break space"),
+        ("yaml", "a:\n\tb: 1\n", r"in\.yaml:2: .*not tabs"),
+        ("yaml", "a: 1\nb: \x92\n", r"in\.yaml:2: .*U\+0092"),
+        ("yaml", 'a: "C:\\Users"\n', "single quotes"),
+        ("yaml", "```yaml\na: 1\n```\n", "backticks"),
+        ("yaml", "%YAML 1.3\n---\na: 1\n", "not valid YAML"),
+        ("yaml", 'a: "\\UFFFFFFFF"', "not valid YAML"),
+        ("xml", '<?xml version="1.0" encoding="utf-16"?><r/>', "such as utf-8"),
+        ("xml", "<c/>\n<c/>", r"in\.xml:2 .*one element around"),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_a_slip_gets_its_own_remedy(files, kind, content, message):
+    with pytest.raises(Abort, match=message):
+        files.read(kind, content)
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("json", json.dumps({"totalSize": 2, "done": True, "records": ROWS})),
+        ("yaml", "- no:\tA\t# first\n\t\n\t# a note\n- no: B\t\n"),
+        ("yaml", "- &x {no: A}\n- &x {no: B}\n"),
+        ("xml", '\n<?xml version="1.0"?><r><c><no>A</no></c><c><no>B</no></c></r>'),
+        ("xml", '<Set><xs:schema xmlns:xs="x" id="Set"/><T><no>A</no></T><T><no>B</no></T></Set>'),
+    ],
+)
+def test_ordinary_oddities(files, kind, content, recwarn):
+    assert (files.read(kind, content).records, list(recwarn)) == (ROWS, [])

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
+from fieldwright.connectors.files import frappe_export
 from fieldwright.connectors.files.base import FileConnector, Reading
 from fieldwright.connectors.files.header import SAMPLE, filled, find_header, fit
-from fieldwright.connectors.files.margins import without_margins
+from fieldwright.connectors.files.margins import Unreadable, without_margins
 from fieldwright.connectors.files.settings import FileSettings, Totals, Trim
 from fieldwright.connectors.files.sink import FileSink, Target
-from fieldwright.connectors.files.table import Cells, Table, Unreadable
+from fieldwright.connectors.files.table import Cells, Table
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.names import loose, match_name, suggest
@@ -37,6 +38,7 @@ class Sheet(NamedTuple):
     line: int  # the header's row, from 1
     header: Cells
     rows: Iterator[Cells]  # those below the header
+    frappe: int  # the rows that the header takes in Frappe's Data Export, else 0
 
 
 class ExcelConnector(FileConnector[ExcelSettings]):
@@ -57,11 +59,11 @@ class ExcelConnector(FileConnector[ExcelSettings]):
             return
         if config.sheet is None and len(book.visible) > 1:
             file.log("info", f"{file.name}: reading the sheet {sheet.name!r}; set `sheet` for another")
-        table = Table(file, sheet.header, sheet.line)
+        table = Table(file, sheet.header, sheet.line, config.totals, frappe=bool(sheet.frappe))
         needed = set(map(loose, file.needs.names))
         used = [i for i, name in enumerate(table.names) if file.needs.whole or loose(name) in needed]
-        line = sheet.line + 1
-        while (cells := list(islice(sheet.rows, CHUNK))) or line == sheet.line + 1:
+        line = first = sheet.line + (sheet.frappe or 1)
+        while (cells := list(islice(sheet.rows, CHUNK))) or line == first:
             if config.trim:
                 cells = [[cell.strip() if type(cell) is str else cell for cell in row] for row in cells]
             places = range(line, line + len(cells))
@@ -114,5 +116,6 @@ def _sheet(book: Workbook, name: str, needs: Needs) -> Sheet | None:
         if filled(first):
             sample = [first, *islice(rows, SAMPLE)]
             at = find_header(sample, needs) or 0
-            return Sheet(name, left, empty + at + 1, sample[at], chain(sample[at + 1 :], rows))
+            frappe = frappe_export.rows_of_header(sample[at:])
+            return Sheet(name, left, empty + at + 1, sample[at], chain(sample[at + (frappe or 1) :], rows), frappe)
     return None

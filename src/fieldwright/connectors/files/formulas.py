@@ -7,7 +7,7 @@ import re
 _START = r"(?:[\t\r]|\s*+[-=+@＝＋－＠])"
 _RISKY = re.compile("'*+" + _START)
 # Numbers and phone numbers. Without letters or operators but `-` and `/`, nothing can be called or referred to.
-_HARMLESS = re.compile(r"'* *[-+][\d \xa0\u202f().,/'’%$€£-]*(?:(?<=\d)[eE][-+]?\d+|(?<=[\d ])(?:x|ext\.? ?)\d+)? *")
+_HARMLESS = re.compile(r" *[-+][\d \xa0\u202f().,/'’%$€£-]*(?:(?<=\d)[eE][-+]?\d+|(?<=[\d ])(?:x|ext\.? ?)\d+)? *")
 _ANY_RISKY = re.compile("\0'*+" + _START)
 _ANY_GUARDED = re.compile("'" + _START)
 _AS_TEXT = re.compile(r' *="([^"]*)" *')  # how exports keep a spreadsheet from dropping leading zeros
@@ -33,6 +33,6 @@ def unguarded(row: list[str]) -> list[str]:
 
 
 def _unguarded(cell: str) -> str:
-    if cell.startswith("'") and _needs_guard(cell[1:]):
+    if cell.startswith("'") and _RISKY.match(cell):  # Odoo guards phone numbers too
         return cell[1:]
     return text[1] if (text := _AS_TEXT.fullmatch(cell)) else cell

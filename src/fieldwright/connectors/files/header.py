@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from fieldwright.connectors.files import frappe_export
+from fieldwright.connectors.files.text import ENCODING_REMEDY
 from fieldwright.records import paths
 from fieldwright.records.errors import Abort
 from fieldwright.records.names import loose
@@ -14,9 +16,11 @@ from fieldwright.records.paths import Needs
 from fieldwright.records.values import as_text
 
 SAMPLE = 100  # rows in which the header is looked for
+MOST_COLUMNS = 20_000
 Rows = Sequence[Sequence[Any]]
 
 _VALUE = re.compile(r"[-+(]?\d[\d\s.,:/()TZ+%-]*|[^\s@]++@\S+")
+_RULE = re.compile(r"[-=+:|\s]*+")
 _BREAK = re.compile(r"(?<!\s)[ \t]*+[\r\n\xa0]\s*")
 
 
@@ -27,6 +31,12 @@ def label(cell: Any) -> str:
 
 def filled(row: Sequence[Any]) -> list[str]:
     return [text for cell in row if (text := label(cell))]
+
+
+def is_rule(row: Sequence[Any]) -> bool:
+    """A line of dashes, as reports and database shells draw around a header."""
+    drawn = "".join(map(str, row))
+    return "--" in drawn and bool(_RULE.fullmatch(drawn))
 
 
 def fit(names: Collection[str], needs: Needs) -> tuple[int, int]:
@@ -42,12 +52,15 @@ def _starts(known: Collection[str], path: paths.Path) -> bool:
 
 def find_header(rows: Rows, needs: Needs) -> int | None:
     """The row that names most of what is needed; among equals, the one that looks like a header."""
-    cells = [filled(row) for row in rows]
+    cells = [[] if is_rule(row) else filled(row[: MOST_COLUMNS + 1]) for row in rows]
     used = [n for n, row in enumerate(cells) if row]
     if not used:
         return None
+    known = [n for first in frappe_export.HEADERS for n in used if cells[n][0] == first]
     likely = _by_looks(cells, used, top_width=len(rows[used[0]]))
-    return max((likely, *used), key=lambda n: fit(cells[n], needs))
+    if _has_value(cells[likely]):
+        likely = _below_wide_title(rows, cells, [n for n in used if n > likely], rows[likely]) or likely
+    return max((*known, likely, *used), key=lambda n: fit(cells[n], needs))
 
 
 def _by_looks(cells: list[list[str]], used: list[int], top_width: int) -> int:
@@ -72,12 +85,21 @@ def _by_looks(cells: list[list[str]], used: list[int], top_width: int) -> int:
     return used[0] if lone_titles is None else lone_titles
 
 
+def _below_wide_title(rows: Rows, cells: list[list[str]], below: list[int], title: Sequence[Any]) -> int | None:
+    """A line of facts about the export may have more cells than the table, whose rows all hold numbers or dates."""
+    width = Counter(len(rows[n]) for n in below).most_common(1)[0][0] if below else len(title)
+    first, *rest = [n for n in below if len(rows[n]) == width] or [0]
+    if width > 1 and any(title[width:]) and rest and not _has_value(cells[first]):
+        return first if all(_has_value(cells[n]) for n in rest) else None
+    return None
+
+
 def _has_value(row: list[str]) -> bool:
     return any(map(_VALUE.fullmatch, row))
 
 
 def _is_title(row: list[str], width: int, gap: bool) -> bool:
-    if len(row) == 1 or row[0].startswith("# ") or (row[0].endswith(":") and not row[-1].endswith(":")):
+    if len(row) == 1 or row[0].startswith(("# ", "#TYPE ")) or (row[0].endswith(":") and not row[-1].endswith(":")):
         return True
     has_value = _has_value(row) or any(": " in cell for cell in row)
     return (gap or has_value) if len(row) < width else (gap and has_value and len(row) == 2)
@@ -85,7 +107,12 @@ def _is_title(row: list[str], width: int, gap: bool) -> bool:
 
 def column_names(header: Sequence[Any], needs: Needs, position: str) -> list[str]:
     """A repeated name is numbered (`Phone_1`, `Phone_2`), and a blank one is `column_3`."""
+    if len(header) > MOST_COLUMNS:
+        remedy = "Check that its lines end where its rows do."
+        raise Abort(f"{position} has more than {MOST_COLUMNS:,} columns, which is the limit", remedy)
     labels = [label(cell) for cell in header]
+    if "\0" in "".join(labels):
+        raise Abort(f"{position} has a null character in the name of a column", ENCODING_REMEDY)
     counts, seen = Counter(labels), Counter[str]()
     taken = set(labels)
     needed = set(map(loose, needs.names))

@@ -13,7 +13,7 @@ from fieldwright.connectors.files import jsonrows, roots, text
 from fieldwright.connectors.files.base import FileConnector, Reading
 from fieldwright.connectors.files.settings import DocumentSettings
 from fieldwright.connectors.files.sink import FileSink, Target
-from fieldwright.records import jsontext
+from fieldwright.records import jsonfaults, jsontext
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import Abort
 from fieldwright.records.values import Record
@@ -64,18 +64,10 @@ def _document(path: Path, name: str, encoding: str, decoder: msgspec.json.Decode
         data += block.encode()
     try:
         return decoder.decode(data) if decoder else jsontext.loads(bytes(data))
-    except RecursionError:
-        raise Abort(f"{name} cannot be read: {jsonrows.TOO_DEEP}") from None
-    except msgspec.DecodeError as error:
+    except jsonfaults.UNREADABLE as error:
         if not data.strip():
             raise Abort(f"{name} is empty", "A JSON file with no records holds `[]`.") from None
-        cause, offset = jsonrows.cause(error)
-        line = data.count(b"\n", 0, len(data.rstrip()) if offset is None else offset) + 1
-        remedy = "JSON has double quotes, no comments, and no comma before a closing bracket."
-        if cause == "trailing characters":
-            remedy = "If each line is a record, read it with a connector of `type: jsonl`."
-        elif offset is None:
-            remedy = "Check that the whole file has arrived."
+        line, cause, remedy = jsonfaults.in_document(error, data)
         raise Abort(f"{name}:{line} is not valid JSON: {cause}", remedy) from None
 
 

@@ -47,9 +47,10 @@ class JsonlConnector(FileConnector[TextSettings]):
 
 def _refuse_document(name: str, start: str) -> None:
     """Read line by line, a JSON document would give some of its inner objects as records."""
-    if start.lstrip().partition("\n")[0].strip() in ("[", "{", "[{"):
+    first, _, rest = start.strip().partition("\n")
+    if first.strip() in ("[", "{", "[{") or (first.startswith("[{") and (not rest or not first.rstrip().endswith("]"))):
         remedy = "Read it with a connector of `type: json`."
-        raise Abort(f"{name}:1 starts a JSON document of several lines, but JSON Lines has one record a line", remedy)
+        raise Abort(f"{name}:1 starts a JSON document, but JSON Lines has one record a line", remedy)
 
 
 class _JsonlSink(FileSink[bytes]):

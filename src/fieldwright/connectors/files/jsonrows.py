@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
-
-import msgspec
 
 from fieldwright.records import jsontext
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
-from fieldwright.records.values import show
-
-DEEPEST = 100
-TOO_DEEP = f"it is nested more than {DEEPEST} levels deep, which is the limit"
+from fieldwright.records.jsonfaults import UNREADABLE, fault
+from fieldwright.records.values import DEEPEST, TOO_DEEP, show
 
 _ONE_KIND = bytes.maketrans(b"{}", b"[]")
 _NO_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
-_OFFSET = re.compile(r" \(byte (\d+)\)")
 
 
 def at_once(name: str, places: Sequence[int], data: bytes) -> Batch | None:
@@ -27,7 +21,7 @@ def at_once(name: str, places: Sequence[int], data: bytes) -> Batch | None:
         return None
     try:
         rows = jsontext.decoder_for(data).decode_lines(data)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except UNREADABLE:
         return None
     if len(rows) != len(places) or set(map(type, rows)) != {dict}:
         return None
@@ -50,22 +44,16 @@ def no_record(value: Any) -> RecordError:
     return RecordError(f"a record with named fields is expected, not {show(value, 60)}")
 
 
-def cause(error: Exception) -> tuple[str, int | None]:
-    """What is wrong with the JSON, and at which byte."""
-    found = _OFFSET.search(str(error))
-    message = _OFFSET.sub("", str(error)).removeprefix("JSON is malformed: ")
-    return message.replace("Input data was truncated", "it ends too early"), int(found[1]) if found else None
-
-
 def _record(raw: bytes) -> Any:
     try:
         value = jsontext.loads(raw)
-    except msgspec.DecodeError as error:
-        message, offset = cause(error)
-        where = "" if offset is None else f" at character {len(raw[:offset].decode(errors='ignore')) + 1}"
-        raise RecordError(f"this is not valid JSON: {message}{where}", "Each record is one whole object.") from None
     except RecursionError:
         raise RecordError(TOO_DEEP) from None
+    except UNREADABLE as error:
+        cause, offset, remedy = fault(error, raw)
+        where = "" if offset is None else f" at character {len(raw[:offset].decode(errors='ignore')) + 1}"
+        remedy = remedy or "Each record is one whole object."
+        raise RecordError(f"this is not valid JSON: {cause}{where}", remedy) from None
     if _may_be_deep(raw) and _is_deep(value):
         raise RecordError(TOO_DEEP)
     if not isinstance(value, dict):
@@ -74,7 +62,13 @@ def _record(raw: bytes) -> Any:
 
 
 def _may_be_deep(data: bytes) -> bool:
-    return b"[" * DEEPEST in data.translate(_ONE_KIND, _NO_BRACKET)
+    """Each round takes off the innermost pairs of brackets."""
+    brackets = data.translate(_ONE_KIND, _NO_BRACKET)
+    for _ in range(DEEPEST):
+        if b"[]" not in brackets:
+            return False
+        brackets = brackets.replace(b"[]", b"")
+    return True
 
 
 def _is_deep(value: Any) -> bool:

@@ -18,7 +18,7 @@ Opener = Callable[[Any], Any]  # gives a value as a dict or a list, where it is 
 _ABOUT = re.compile(
     r"[@$_].*|(total|record|row|item)?_?(count|size)|total(_?(pages|records|results|rows|items))?|meta(data)?|header"
     r"|pag(e|es|ing|ination)(_?size)?|per_?page|offset|limit|next.*|prev(ious)?|cursor|has_?more|links|version|success"
-    r"|ok|(exported|generated)(_?(at|on|by))?",
+    r"|ok|done|total_?size|schema|(exported|generated)(_?(at|on|by))?",
     re.IGNORECASE,
 )
 _LEVELS = 6
@@ -69,7 +69,7 @@ def evident_root(
         places = [(path, value) for rating, path, value in rated if rating == best]
         lists = [place for place in places if isinstance(place[1], list)]
         if best[1] and len(places) > 1 and (lists or places[0][0]):
-            choice = " or ".join(f"`root: {'.'.join(path) or '.'}`" for path, _ in places)
+            choice = " or ".join(f"`root: {'.'.join(path) or '.'}`" for path, _ in places[:5])
             raise Abort(f"{name} has the needed fields in several places", f"Say which are the records: {choice}.")
         if best[1]:
             return places[0]

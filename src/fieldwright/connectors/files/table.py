@@ -2,47 +2,68 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+from fieldwright.connectors.files import frappe_export
 from fieldwright.connectors.files.base import Reading
-from fieldwright.connectors.files.header import column_names, filled, label
+from fieldwright.connectors.files.header import column_names, filled, is_rule, label
+from fieldwright.connectors.files.margins import SUBTOTAL_HINTS, Unreadable, in_order, is_subtotal, set_aside
+from fieldwright.connectors.files.settings import Totals
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.records import jsontext
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import RecordError
 from fieldwright.records.names import match_name
 from fieldwright.records.paths import Needs
 from fieldwright.records.values import Record, as_text, is_bookkeeping
 
-Unreadable = list[tuple[str, Any, RecordError]]
 Cells = list[Any]
+
+_HINTS = ("\ufeff", "--", *SUBTOTAL_HINTS)  # joined exports each bring their byte-order mark
+_HINT = re.compile("|".join(_HINTS))
 
 
 class Table:
     """Makes batches of rows that are as wide as the header. A column with no name shows once it holds a value."""
 
-    def __init__(self, file: Reading, header: Sequence[Any], line: int, *, padded: bool = False) -> None:
-        self._file, self._padded = file, padded
-        self._labels = [label(cell) for cell in header]
+    def __init__(
+        self, file: Reading, header: Sequence[Any], line: int, totals: Totals, *, padded: bool = False, frappe: bool
+    ) -> None:
+        self._file, self._totals, self._padded, self._frappe = file, totals, padded, frappe
+        header = ["", *header[1:]] if frappe else header
         self.names = column_names(header, file.needs, f"{file.name}:{line}")
+        self._labels = [label(cell) for cell in header]
         self._hidden = {i for i, name in enumerate(self._labels) if not name and self.names[i] not in file.needs.names}
-        self._lead = next(i for i, name in enumerate(self._labels) if name)
+        self._lead = next((i for i, name in enumerate(self._labels) if name), 0)
+        self._hidden.discard(self._lead)
         self._marked = any(map(is_bookkeeping, self.names))
+        self._above: Cells = []
         if line > 1 and not file.start:
             file.log("info", f"{file.name}: the header is on line {line}")
 
     def batch(self, places: Sequence[int], rows: list[Cells], unreadable: Unreadable) -> Batch:
-        # One column tells, at the speed of C, whether any row may be empty or the header again.
+        if self._frappe:
+            rows = frappe_export.with_bare_ids(rows, self.names)
+        # One column tells, at the speed of C, whether any row may be empty, a rule, a subtotal or the header again.
         cells = map(itemgetter(self._lead), rows)
         leads = list(map(str.strip, cells if self._padded else map(str, cells)))
-        name = self._labels[self._lead]
-        odd = ("", name, f"\ufeff{name}", f'\ufeff"{name}"')  # joined exports each bring their byte-order mark
-        if not all(leads) or name in leads or "\ufeff" in "".join(leads):
-            kept = [n for n, lead in enumerate(leads) if lead not in odd or self._is_data(rows[n], places[n])]
-            places, rows = [places[n] for n in kept], [rows[n] for n in kept]
+        name, joined, last = self._labels[self._lead], "".join(leads), rows[-1:]
+        hints = [hint for hint in _HINTS if hint[-1] in joined and hint in joined]
+        if hints or not all(leads) or name in leads:
+            odd = [n for n, lead in enumerate(leads) if lead in ("", name) or (hints and _HINT.search(lead))]
+            dropped = {n for n in odd if not self._is_data(rows[n], places[n])}
+            for n in odd if self._totals != "read" else ():
+                if n not in dropped and self._is_subtotal(rows[n], rows[n - 1] if n else self._above):
+                    record = dict(zip(self.names, rows[n], strict=True))
+                    unreadable = unreadable + set_aside(self._file, self._totals, places[n], record, "a subtotal")
+                    dropped.add(n)
+            if dropped:
+                kept = [n for n in range(len(rows)) if n not in dropped]
+                places, rows, unreadable = [places[n] for n in kept], [rows[n] for n in kept], in_order(unreadable)
+        self._above = last[0] if last else self._above
         names = self.names
         self._hidden = {i for i in self._hidden if not "".join(map(str, map(itemgetter(i), rows))).strip()}
         if self._hidden:
@@ -53,7 +74,12 @@ class Table:
         file = self._file.name
         return Batch.read(file, places, rows, names, padded=self._padded, marked=self._marked, unreadable=unreadable)
 
+    def _is_subtotal(self, row: Cells, above: Cells) -> bool:
+        return bool(_HINT.search("".join(map(str, row)))) and is_subtotal(row, above)
+
     def _is_data(self, row: Cells, place: int) -> bool:
+        if is_rule(row):
+            return False
         if not str(row[self._lead]).strip():
             return bool("".join(map(str, row)).strip())
         labels = list(map(label, row))

@@ -14,7 +14,10 @@ from fieldwright.records.errors import Abort, RecordError
 LONGEST_LINE = 64 << 20
 FIRST_BLOCK = 128 << 10
 LARGEST_BLOCK = 2 << 20
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+ENCODING_REMEDY = (
+    "Set the connector's `encoding` to the one that the file was saved in, such as `encoding: cp1252` or `utf-16`. "
+    "A workbook needs `type: excel`, and an archive must be unpacked."
+)
 
 
 def blocks(
@@ -31,12 +34,11 @@ def blocks(
                     raise Abort(f"{name} has a line of more than {longest:,} characters, which is the limit")
                 block += rest
                 if first:
-                    if "\0" in block[:8] or block.startswith(("ï»¿", "ÿþ", "PK\x03\x04", "ÐÏ\x11")):
-                        raise _undecodable(path, name, encoding, 0)
                     block, first = block.lstrip("\ufeff"), False
                     lines = block.count("\n") or block.count("\r") or 1
                     size = max(1, min(len(block) * rows // lines, LARGEST_BLOCK))
-                yield block
+                if block:
+                    yield block
         except UnicodeDecodeError as error:
             raise _undecodable(path, name, encoding, raw.tell() - len(error.object) + error.start) from None
         except UnicodeError:  # UTF-16 without its byte-order mark
@@ -66,23 +68,8 @@ def lines_of(block: str) -> list[str]:
 
 def _undecodable(path: Path, name: str, encoding: str, offset: int) -> Abort:
     with path.open("rb") as file:
-        start = file.read(4)
-        file.seek(0)
         line = 1 + sum(file.read(min(1 << 20, offset - at)).count(b"\n") for at in range(0, offset, 1 << 20))
-        byte = file.read(1)
-    if start.startswith(_WORKBOOK):
-        cause = f"{name}:1 is a workbook or a zip archive, not text in any `encoding`"
-        return Abort(cause, "Read it with a connector of `type: excel`, or save it as text.")
-    if not encoding.startswith("utf-16") and (start.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in start):
-        cause, likely = "it looks like UTF-16", "utf-16"
-        if 0 in start[:2]:
-            likely += "-le" if start[0] else "-be"
-    elif not encoding.startswith("utf-8"):
-        cause, likely = "it was saved in another encoding", "utf-8"
-    else:
-        cause, likely = f"it has the byte 0x{byte.hex().upper()}", "cp1252"
-    remedy = f"Set the connector's `encoding` to the one that the file was saved in, such as `encoding: {likely}`."
-    return Abort(f"{name}:{line} is not {encoding.removesuffix('-sig').upper()} text: {cause}", remedy)
+    return Abort(f"{name}:{line} is not {encoding.removesuffix('-sig').upper()} text", ENCODING_REMEDY)
 
 
 @contextmanager

@@ -11,10 +11,20 @@ from typing import Any
 from xml.parsers import expat
 
 from fieldwright.connectors.files import text
-from fieldwright.connectors.files.jsonrows import DEEPEST, TOO_DEEP
 from fieldwright.records.errors import Abort
+from fieldwright.records.values import DEEPEST, TOO_DEEP
 
 TEXT = "#text"
+LONGEST_TAG = 16 << 20  # until a tag or a comment ends, the parser starts it again with each block
+_MISENCODED = "Write & as &amp; and < as &lt;. If the file does not declare its encoding, set `encoding`."
+_REMEDIES = {
+    expat.errors.XML_ERROR_INVALID_TOKEN: _MISENCODED,
+    expat.errors.XML_ERROR_UNDEFINED_ENTITY: "XML knows only &amp; &lt; &gt; &quot; and &apos;. Write the character.",
+    expat.errors.XML_ERROR_INCORRECT_ENCODING: "Set `encoding` to the one that it was saved in, such as utf-8.",
+    expat.errors.XML_ERROR_BAD_CHAR_REF: "XML cannot hold control characters. Remove this one.",
+    expat.errors.XML_ERROR_JUNK_AFTER_DOC_ELEMENT: "Put one element around all the records.",
+}
+_BLOCK = 1 << 18
 _ESCAPED = re.compile(r"_x([0-9A-F]{4}|000[0-9A-F]{5}|0010[0-9A-F]{4})_")
 _SCHEMA_HINT = re.compile(r"xmlns(:.*)?|.*:(nil|schemaLocation|noNamespaceSchemaLocation)")
 
@@ -57,27 +67,34 @@ class Document:
         parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
         prepare(parser)
         try:
+            done = waiting = 0
             for block in self._blocks():
                 parser.Parse(block)
+                done, waiting = parser.CurrentByteIndex, (waiting + len(block)) * (parser.CurrentByteIndex == done)
+                if waiting > LONGEST_TAG:
+                    cause = f"has a tag or a comment of more than {LONGEST_TAG >> 20} MB, which is the limit"
+                    raise Abort(
+                        f"{self.name}:{parser.CurrentLineNumber} {cause}", "Look for a quote that is not closed."
+                    )
                 yield
             parser.Parse(b"", True)
             yield
         except expat.ExpatError as error:
-            remedy = "Check that the whole file has arrived, and that its tags match."
-            if error.code in (4, 11, 19):  # an invalid token, an undefined entity, an incorrect encoding
-                remedy = "Write & as &amp; and < as &lt;. If the file does not declare its encoding, set `encoding`."
             cause = expat.ErrorString(error.code)
+            remedy = _REMEDIES.get(cause, "Check that the whole file has arrived, and that its tags match.")
             raise Abort(f"{self.name}:{error.lineno} is not valid XML: {cause}", remedy) from None
         except (LookupError, ValueError) as error:
             raise Abort(f"{self.name}:1 cannot be decoded: {error}", "Set the connector's `encoding`.") from None
 
     def _blocks(self) -> Iterator[str | bytes]:
         if self.encoding:
-            yield from text.blocks(self.path, self.name, self.encoding, 2 << 30)
+            for n, block in enumerate(text.blocks(self.path, self.name, self.encoding, 2 << 30)):
+                block = block if n else block.lstrip()
+                yield from (block[at : at + _BLOCK] for at in range(0, len(block), _BLOCK))
         else:
             with self.path.open("rb") as file:
                 yield file.read(1024).lstrip(b" \t\r\n")
-                yield from iter(partial(file.read, 1 << 18), b"")
+                yield from iter(partial(file.read, _BLOCK), b"")
 
 
 @lru_cache(4096)
