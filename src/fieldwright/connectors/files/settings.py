@@ -14,7 +14,7 @@ Trim = Annotated[bool, Field(description="Strip the white space around each valu
 
 Totals = Annotated[
     Literal["fail", "skip", "read"],
-    Field(description="What to do with a last row that looks like totals: set it aside, leave it out, or read it."),
+    Field(description="What to do with a row that holds totals or a footnote: set it aside, leave it out, or read it."),
 ]
 
 
