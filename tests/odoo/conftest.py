@@ -65,7 +65,7 @@ def clerk(odoo, connected, tag):
 
 @pytest.fixture
 def relay(odoo):
-    """Passes calls on to Odoo and lists them. `relay.after(call)` may give a status to answer with, or "drop"."""
+    """Passes calls on to Odoo and lists them. `relay.after(call)` may give a status, a body in bytes, or "drop"."""
     state = SimpleNamespace(calls=[], paths=set(), after=lambda call: None)
 
     class Handler(BaseHTTPRequestHandler):
@@ -84,7 +84,9 @@ def relay(odoo):
             upstream.close()
             if (trouble := state.after(call)) == "drop":
                 return
-            if trouble:
+            if isinstance(trouble, bytes):
+                content = trouble
+            elif trouble:
                 status, content = trouble, b"<html>Gateway trouble</html>"
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))

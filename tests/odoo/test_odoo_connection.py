@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from fieldwright.connectors.odoo import replica
 from fieldwright.connectors.odoo.refusals import refusal
 from fieldwright.records.errors import Abort, InDoubt, RecordError, SetupError, Unreachable
 
@@ -94,3 +95,28 @@ def test_a_server_that_is_down(connected):
 )
 def test_errors_are_sorted_by_name(name, kind):
     assert type(refusal({"name": name, "message": "x"}, "res.partner", "write")) is kind
+
+
+def test_an_error_after_the_commit_is_no_refusal():
+    trace = 'File "odoo/sql_db.py", line 562, in commit\n    self.postcommit.run()\nValueError: x'
+    assert type(refusal({"name": "builtins.ValueError", "debug": trace}, "res.partner", "create")) is InDoubt
+
+
+def test_a_read_waits_until_the_replica_has_the_last_write(connected, relay, odoo, tag, monkeypatch):
+    monkeypatch.setattr(replica, "PAUSES", (0, 0, 0))
+    partners = connected(url=relay.url).table("res.partner")
+
+    def lag(calls):
+        """JSON-RPC always reads the primary database."""
+        stale = [b"[]"] * calls * (odoo.version >= 19)
+        relay.after = lambda call: stale.pop() if stale and call.endswith("read") else None
+
+    lag(2)
+    (id_,) = partners.create(["name"], [(tag,)])
+    assert partners.find(["name"], [(tag,)], []) == [(id_,)]
+    if odoo.version >= 19:
+        lag(3)
+        partners.create(["name"], [(f"{tag}2",)])
+        with pytest.raises(Unreachable, match="replica"):
+            partners.find(["name"], [(f"{tag}2",)], [])
+        assert len(partners.find(["name"], [(f"{tag}2",)], [])) == 1

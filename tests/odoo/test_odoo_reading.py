@@ -92,6 +92,16 @@ def test_an_edit_between_pages_hides_no_record(erp, partners, abc, mine, monkeyp
     assert [page.rows[0]["name"] for page in pages] == ["B", "C"]
 
 
+@pytest.mark.parametrize("options", [{}, {"limit": 2}, {"limit": 2, "order": "subject"}])
+def test_messages_that_the_user_may_not_see_end_no_read(clerk, odoo, abc, tag, monkeypatch, options):
+    monkeypatch.setattr(source, "PAGE", 2)
+    for subject in "ABCDEFG":  # a message without a document is for its author alone
+        on = {"model": "res.partner", "res_id": abc[0]} if subject in "DFG" else {}
+        odoo.call("mail.message", "create", {"subject": subject, "body": tag, **on})
+    found = read(clerk, [["body", "like", tag]], "subject", resource="mail.message", **options)
+    assert "".join(record["subject"] for record in found) == "DFG"[: options.get("limit")]
+
+
 def test_increments_hold_ties_and_late_commits(erp, stamped, tag, monkeypatch):
     monkeypatch.setattr(source, "PAGE", 2)
 

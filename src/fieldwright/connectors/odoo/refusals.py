@@ -33,8 +33,10 @@ def refusal(error: Mapping[str, Any], model: str, method: str) -> FieldwrightErr
     """Goes by the exception's name: the HTTP status is 200 or 500 for faults of every sort."""
     name = str(error.get("name", "")).rpartition(".")[2]
     text = " ".join(str(error.get("message") or name).split())
+    if "postcommit.run()" in str(error.get("debug")):  # an add-on's hook, which no rollback follows
+        return InDoubt(f"Odoo stored {model}.{method}, and then failed: {text}")
     if name in ("AccessDenied", "Unauthorized"):
-        return Abort("Odoo refused the login", LOGIN_REMEDY)
+        return Abort(f"Odoo refused the login: {text}", LOGIN_REMEDY)  # it may say that there were too many tries
     if name in _ROLLED_BACK:
         return Unreachable(f"Odoo gave up on {model}.{method}, as others were changing the same records: {text}")
     if name == "OperationalError" and "database" in text and "does not exist" in text:

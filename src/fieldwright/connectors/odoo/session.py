@@ -13,6 +13,7 @@ import msgspec
 from fieldwright.connectors.http.client import Client
 from fieldwright.connectors.http.patience import Patience
 from fieldwright.connectors.odoo.refusals import LOGIN_REMEDY, WrongArguments, refusal, unanswered
+from fieldwright.connectors.odoo.replica import await_replica
 from fieldwright.connectors.odoo.settings import OdooSettings
 from fieldwright.ports import Host
 from fieldwright.records import jsontext
@@ -62,6 +63,7 @@ class Session:
         self.writes = 0  # whoever keeps what was read drops it when this moves
         self.saves_many: bool | None = None  # whether the server has `web_save_multi`, once that is known
         self.patiently = Patience()
+        self._unseen: tuple[str, int, Record] | None = None  # the last record written: its model, id and context
         self._readable: dict[str, bool] = {}
         secret = settings.api_key or settings.password
         self._secret = secret.get_secret_value() if secret else ""
@@ -81,9 +83,19 @@ class Session:
         ids = None if ids is None else list(ids)
         named = {**(kwargs or {}), "context": dict(context or {})}
         if method in READS:
+            self.patiently(self._catch_up)
             return self.patiently(lambda: self._call(model, method, ids, args, named))
         self.writes += 1
-        return self._call(model, method, ids, args, named)
+        result = self._call(model, method, ids, args, named)
+        if self._speaks_json_2 and (written := _written(method, ids, result)):
+            self._unseen = model, written[-1], named["context"]
+        return result
+
+    def _catch_up(self) -> None:
+        if self._unseen:
+            model, id_, context = self._unseen
+            await_replica(lambda method, args: self._call(model, method, [id_], args, {"context": context}))
+            self._unseen = None
 
     @cached_property
     def version(self) -> int:
@@ -188,3 +200,8 @@ class Session:
             return reply.status, msgspec.json.decode(reply.content)  # Odoo computes in floats, so no digit is lost
         except ValueError:
             raise unanswered(reply.status, self.client.url) from None
+
+
+def _written(method: str, ids: list[int] | None, result: Any) -> list[int] | None:
+    made = result["ids"] if method == "load" else result if method in ("create", "copy") else ids
+    return made if isinstance(made, list) else None

@@ -67,9 +67,10 @@ def _by_id(model: Model, domain: Domain, names: list[str], limit: int | None, si
     last = 0
     while limit is None or limit > 0:
         wanted = size if limit is None else min(size, limit)
-        ids = model.search([["id", ">", last], *domain], limit=wanted)
-        yield model.read(ids, names)
-        if len(ids) < wanted:
+        ids = _at_least(wanted, model, [["id", ">", last], *domain], "id")
+        for page in chunks(ids[:limit], size):
+            yield model.read(page, names)
+        if len(ids) != wanted:
             return
         last, limit = ids[-1], None if limit is None else limit - len(ids)
 
@@ -79,7 +80,16 @@ def _in_order(
 ) -> Iterator[list[Record]]:
     """One search settles which records come and in what order."""
     has_id = any(part.split()[:1] == ["id"] for part in order.split(","))
-    ids = [] if limit == 0 else model.search(domain, order if has_id else f"{order}, id", limit)
-    for page in chunks(ids, size):
+    ids = [] if limit == 0 else _at_least(limit, model, domain, order if has_id else f"{order}, id")
+    for page in chunks(ids[:limit], size):
         by_id = {record["id"]: record for record in model.read(page, names)}
         yield [by_id[id_] for id_ in page if id_ in by_id]
+
+
+def _at_least(count: int | None, model: Model, domain: Domain, order: str) -> list[int]:
+    """`count` ids, or else all that match.
+
+    Messages, activities and attachments apply a limit first and the user's rights after it, so too few is no end.
+    """
+    ids = model.search(domain, order, count)
+    return ids if count is None or len(ids) == count else model.search(domain, order)
