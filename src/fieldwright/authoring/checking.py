@@ -24,7 +24,7 @@ from fieldwright.records.names import suggest
 from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.settings import listed
 from fieldwright.records.values import KEYS
-from fieldwright.records.where import Finding, Where
+from fieldwright.records.where import Finding, KeyPath, Where
 from fieldwright.steps.map import SchemaSettings
 from fieldwright.sync.shaping import alternatives
 
@@ -54,6 +54,7 @@ class Checker(Findings):
         super().__init__()
         self._survey, self._definition, self._broken = survey, survey.definition, broken
         self._unreachable: set[str] = set()
+        self.sides: dict[KeyPath, tuple[Schema | None, Schema | None]] = {}  # each mapping step's two schemas
         steps = [step for flow in self._definition.flows for step in flow.steps]
         # What the pipeline itself makes may not be there yet, or may be left from an earlier version.
         makers = [s.config for s in steps if s.settings.type == "write" or getattr(s.config, "create_table", False)]
@@ -174,8 +175,6 @@ class Checker(Findings):
         wanted, scripted = needs(tree), getattr(config, "on_before", None) is not None
         wanted = Needs(wanted.paths, whole=True)
         source = self._declared(step, "source", wanted) if getattr(config, "source", None) else incoming(wanted)
-        if source and not scripted:
-            check_source(tree, source, self, all_optional=step.settings.type != "map")
         sync = self._receiver(step, later)
         if getattr(config, "destination", None):
             destination = self._declared(step, "destination", EVERYTHING)
@@ -185,6 +184,14 @@ class Checker(Findings):
             settings: Any = sync and sync.config
             inserts = getattr(settings, "insert", getattr(settings, "allow_insert", True))
             destination.creates, destination.supplied = inserts and not scripted, getattr(settings, "where", ())
+        self.sides[step.where.path] = source, destination
+        self.compare(tree, None if scripted else source, destination, all_optional=step.settings.type != "map")
+        return of_rules(tree.rules, source.shape if source else Shape())
+
+    def compare(self, tree: Tree, source: Schema | None, destination: Schema | None, all_optional: bool) -> None:
+        if source:
+            check_source(tree, source, self, all_optional)
+        if destination:
             # OData writes a relation as `name@odata.bind`.
             rules = [
                 replace(r, dest=r.dest.removesuffix("@odata.bind")) if type(r.dest) is str else r for r in tree.rules
@@ -192,7 +199,6 @@ class Checker(Findings):
             check_destination(rules, destination, tree.where / "fields", self)
         for lookup in tree.lookups:
             self._lookup(lookup)
-        return of_rules(tree.rules, source.shape if source else Shape())
 
     def _receiver(self, step: StepDefinition, later: list[StepDefinition]) -> StepDefinition | None:
         """The step that stores this mapping's records in a table. Writing a file on the way changes nothing."""

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from fieldwright.authoring.shapes import Shape
 from fieldwright.records import yamltext
 from fieldwright.records.names import loose
 from fieldwright.records.paths import Path
-from fieldwright.records.values import Record, is_bookkeeping
+from fieldwright.records.values import Record, as_text, is_bookkeeping
 
 DEEPEST = 6  # levels of rules; what lies deeper is copied whole
 _PLAIN = re.compile(r"[^\W\d][\w.@/-]*( [\w.@/-]+)*")
@@ -114,11 +115,17 @@ def flow(drafts: list[Draft]) -> str:
     return ", ".join(f"{inline(draft.dest)}: {_rule(draft)}" for draft in drafts)
 
 
+def as_data(draft: Draft) -> Any:
+    if draft.children:
+        return draft.options | {draft.nesting: {child.dest: as_data(child) for child in draft.children}}
+    return draft.options["from"] if list(draft.options) == ["from"] else draft.options
+
+
 def _rule(draft: Draft) -> str:
     if draft.written is not None:
         return "\n".join(draft.written).strip()
     if not draft.children:
-        return inline(draft.options["from"] if list(draft.options) == ["from"] else draft.options)
+        return inline(as_data(draft))
     options = "".join(f"{name}: {inline(value)}, " for name, value in draft.options.items())
     return f"{{{options}{draft.nesting}: {{{flow(draft.children)}}}}}"
 
@@ -126,6 +133,10 @@ def _rule(draft: Draft) -> str:
 def inline(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{inline(name)}: {inline(inner)}" for name, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline, value))}]"
+    if isinstance(value, float | Decimal):
+        return as_text(value) if "." in as_text(value) else f"{as_text(value)}.0"
     if not isinstance(value, str):
         return json.dumps(value)
     if _PLAIN.fullmatch(value) and yamltext.scalar(value) == value and value.lower() not in _YAML_1_1:

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -14,24 +10,24 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from fieldwright.authoring import drafts
 from fieldwright.authoring.drafts import Draft
+from fieldwright.authoring.splicing import Edit, spliced
+from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.trees import sound_rules
 from fieldwright.mapping.tree import Tree
-from fieldwright.pipeline.environment import read_text
 from fieldwright.records import yamltext
 from fieldwright.records.errors import Abort, SetupError
 from fieldwright.records.names import loose, suggest
 from fieldwright.records.where import KeyPath
 
-Edit = tuple[int, int, str]  # from, to, and what goes between
-
 
 class MappingFile:
     """A pipeline file with a `map` step, or a file with just `fields`."""
 
-    def __init__(self, name: str, step: str | None, flow: str | None) -> None:
-        self.name, self.text = name, read_text(Path(name), name)
-        data, where = yamltext.load(self.text, name)
-        self.path, self.label = _place(data, name, step, flow)
+    def __init__(self, file: StoredText, step: str | KeyPath | None, flow: str | None = None) -> None:
+        """`step` is a label, or the place of the step's config."""
+        self._file, self.name, self.text = file, file.name, file.text
+        data, where = yamltext.load(self.text, self.name)
+        self.path, self.label = (step, None) if isinstance(step, tuple) else _place(data, self.name, step, flow)
         for key in self.path:
             data, where = data[key], where / key
         self.where = where
@@ -49,15 +45,7 @@ class MappingFile:
         self._apply(list(self._splits(self._fields()[1])))
 
     def save(self) -> None:
-        file = Path(self.name).resolve()
-        try:
-            newline = "\r\n" if b"\r\n" in file.read_bytes() else "\n"
-            with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-                (new := Path(folder, file.name)).write_text(self.text, "utf-8", newline=newline)
-                shutil.copymode(file, new)
-                os.replace(new, file)
-        except OSError as error:
-            raise Abort(f"cannot write to {self.name}: {error.strerror}") from None
+        self._file.save(self._file.encoded(self.text))
 
     def _fields(self) -> tuple[Any, Any]:
         node = YAML(typ="safe", pure=True).compose(self.text)
@@ -68,9 +56,7 @@ class MappingFile:
         return entry
 
     def _apply(self, edits: list[Edit]) -> None:
-        text = self.text
-        for start, end, new in sorted(edits, key=lambda edit: edit[0])[::-1]:
-            text = text[:start] + new + text[end:]
+        text = spliced(self.text, edits)
         try:
             yamltext.load(text, self.name)
         except SetupError:

@@ -13,6 +13,7 @@ from fieldwright.authoring.checking import Checker
 from fieldwright.authoring.editing import MappingFile, step_lists
 from fieldwright.authoring.json_schema import as_schema
 from fieldwright.authoring.shapes import Shape, of_rules, of_values
+from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import SAMPLED, Survey
 from fieldwright.mapping.needs import needs
@@ -58,7 +59,7 @@ def infer(request: Request) -> Inferred:
         source = of_values(_records(survey, request, notes))
     if request.schema:
         return Inferred(_json(source), notes)
-    file = MappingFile(str(request.into), request.map_step, request.flow) if request.into else None
+    file = _mapping_file(str(request.into), request) if request.into else None
     if request.destination:
         new, left_over = _suggested(request, source, file)
     else:
@@ -73,6 +74,10 @@ def infer(request: Request) -> Inferred:
     return _finished(file, request, notes)
 
 
+def _mapping_file(name: str, request: Request) -> MappingFile:
+    return MappingFile(StoredText(Path(name), name), request.map_step, request.flow)
+
+
 def _is_mapping(survey: Survey, request: Request) -> bool:
     if Path(request.sample).suffix.lower() not in (".yaml", ".yml"):
         return False
@@ -84,7 +89,7 @@ def _is_mapping(survey: Survey, request: Request) -> bool:
 
 
 def _reworked(request: Request) -> Inferred:
-    file = MappingFile(request.sample, request.map_step, request.flow)
+    file = _mapping_file(request.sample, request)
     if not request.schema:
         return _finished(file, request, [])
     if file.label is None:

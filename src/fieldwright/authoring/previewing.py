@@ -17,6 +17,7 @@ from fieldwright.pipeline.definition import Definition, Flow, StepDefinition
 from fieldwright.pipeline.loading import line_of, read_definition
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import Abort, SetupError
+from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.values import without_bookkeeping
 from fieldwright.steps.read import ReadSettings
 
@@ -47,11 +48,8 @@ def up_to(path: str, env: str | None, flow: str | None, step: str) -> Definition
     return replace(definition, flows=[Flow(found.name, steps)])
 
 
-def emitted(definition: Definition, limit: int, arguments: Mapping[str, Any]) -> Report:
-    """`Report.records` has what the last step makes of the first `limit` rows."""
-    [flow] = definition.flows
-    flow = Flow(flow.name, [_limited(step, limit) for step in flow.steps])
-    execution = Execution(replace(definition, flows=[flow]), "plan", Options(arguments), planning=True)
+def first_batches(execution: Execution, limit: int, wanted: Needs = EVERYTHING) -> Iterator[Batch]:
+    """What the last step of a plan's only flow makes of the first `limit` rows."""
 
     def bounded(stage: Stage, batches: Iterator[Batch]) -> Iterator[Batch]:
         left = limit
@@ -60,12 +58,27 @@ def emitted(definition: Definition, limit: int, arguments: Mapping[str, Any]) ->
             if (left := left - len(batch)) <= 0:
                 return
 
+    [run] = flow_runs(execution)
+    run.taps.append(bounded)
+    for stage in run.stages:
+        stage.keeps = True
+    run.stages[-1].run.consumed = True
+    run.stages[-1].run.needs |= wanted
+    run.start()
+    return run.stream(run.opening(), 0)
+
+
+def limited(definition: Definition, flow: Flow, limit: int) -> Definition:
+    return replace(definition, flows=[Flow(flow.name, [_limited(step, limit) for step in flow.steps])])
+
+
+def emitted(definition: Definition, limit: int, arguments: Mapping[str, Any]) -> Report:
+    """`Report.records` has what the last step makes of the first `limit` rows."""
+    [flow] = definition.flows
+    execution = Execution(limited(definition, flow, limit), "plan", Options(arguments), planning=True)
+
     def work() -> None:
-        [run] = flow_runs(execution)
-        run.taps.append(bounded)
-        run.stages[-1].run.consumed = True
-        run.start()
-        records = (record for batch in run.stream(run.opening(), 0) for record in batch.records())
+        records = (record for batch in first_batches(execution, limit) for record in batch.records())
         execution.report.records = execution.secrets.masked(without_bookkeeping(list(islice(records, limit))))
 
     report = execution.perform(work)

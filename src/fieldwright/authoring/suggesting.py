@@ -21,7 +21,7 @@ from fieldwright.records.values import Record, as_text, is_bookkeeping, show
 
 PROBED = 200  # records of the destination to compare with, and values to try a lookup with
 _CONVERTED = ("integer", "number", "decimal", "boolean", "date", "datetime")
-_KEY_WORDS = {"code", "ref", "reference", "sku", "no", "nr", "number", "key", "id", "barcode", "login"}
+KEY_WORDS = {"code", "ref", "reference", "sku", "no", "nr", "number", "key", "id", "barcode", "login"}
 
 
 class Column(NamedTuple):
@@ -43,8 +43,12 @@ class Suggester:
         self, source: Shape, destination: Shape, mapped: Collection[Path] = (), taken: Collection[str] = ()
     ) -> list[Draft]:
         """The paths that are `mapped` and the destinations that are `taken` are left alone."""
-        columns = [one for one in _columns(source) if () not in drafts.below(mapped, ".".join(one.path))]
+        columns = [one for one in columns_of(source) if () not in drafts.below(mapped, ".".join(one.path))]
         return self._rules(columns, destination, set(map(loose, taken)), "")
+
+    def pair(self, path: str, source: Shape, name: str, target: Shape) -> Draft:
+        """The rule from one source field, whose path and shape these are, to one destination field."""
+        return self._rule(Column((path,), source, {"from": path}), (name,), target, "", "")
 
     def _rules(self, columns: list[Column], destination: Shape, taken: set[str], prefix: str) -> list[Draft]:
         targets = {path: one for path, one in _targets(destination) if loose(path[0]) not in taken}
@@ -90,7 +94,7 @@ class Suggester:
             inverse = {loose(field.relation.inverse)} if field.relation and field.relation.inverse else set()
             fields = {name: one for name, one in target.record.fields.items() if loose(name) not in inverse}
             child = replace(target.record, fields=fields)
-            inner = list(_columns(column.shape.record))
+            inner = list(columns_of(column.shape.record))
             draft.nesting = "items"
             draft.children = self._rules(inner, child, set(), f"{prefix}{'.'.join(column.path)}.")
             unsure = "" if draft.children else "none of its fields match"
@@ -112,7 +116,7 @@ class Suggester:
             return {}, f"it needs a lookup in {resource}"
         connector, title = related.connector, related.resource.title
         texts = {name: f for name, f in related.resource.fields.items() if f.type == "string" and f.kept}
-        names = [n for n, f in texts.items() if f.unique or n in (title, "name") or _KEY_WORDS.intersection(words(n))]
+        names = [n for n, f in texts.items() if f.unique or n in (title, "name") or KEY_WORDS.intersection(words(n))]
         found = {name: set[str]() for name in names[:8] or list(texts)[:8]}
         for name in found:
 
@@ -129,11 +133,11 @@ class Suggester:
         return {"lookup": {"connector": connector, "resource": resource, "field": best}}, doubt
 
 
-def _columns(shape: Shape, above: Path = (), always: bool = True) -> Iterator[Column]:
+def columns_of(shape: Shape, above: Path = (), always: bool = True) -> Iterator[Column]:
     for name, member in shape.fields.items():
         path, there = (*above, name), always and member.always
         if member.fields and "array" not in member.types:
-            yield from _columns(member, path, there)
+            yield from columns_of(member, path, there)
         elif not is_bookkeeping(name):
             options = {"from": drafts.path_to(".".join(path))} | ({} if there else {"optional": True})
             yield Column(path, member, options)
@@ -211,7 +215,7 @@ def _choose_key(rules: list[tuple[Draft, Column, Shape]]) -> None:
     for draft, column, target in rules:
         field, texts = target.described, column.texts
         if field and texts and len(set(texts)) == len(column.shape.values) and "optional" not in column.options:
-            named = not field.relation and not _KEY_WORDS.isdisjoint(words(field.name))
+            named = not field.relation and not KEY_WORDS.isdisjoint(words(field.name))
             candidates += [(field.unique, named, draft)] if field.unique or named else []
     if candidates:
         unique, _, draft = max(candidates, key=lambda one: one[:2])

@@ -30,7 +30,7 @@ from fieldwright.store.spaces import Address, Tokens
 T = TypeVar("T")
 PATIENCE = 5.0  # seconds for one answer of a system
 SAMPLED = 10_000  # records
-_FORMATS = {
+FORMATS = {
     "csv": (".csv", ".tsv", ".txt"),
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "json": (".json",),
@@ -40,12 +40,25 @@ _FORMATS = {
 }
 
 
+def format_of(name: str) -> str:
+    """The type of connector that reads a file of this name."""
+    for kind, endings in FORMATS.items():
+        if Path(name).suffix.lower() in endings:
+            return kind
+    known = ", ".join(ending for endings in FORMATS.values() for ending in endings)
+    raise Abort(f"the format of {name} is not known", f"Its name must end in one of {known}.")
+
+
+def bare_definition(folder: Path) -> Definition:
+    """Of no file: it has no connectors and no steps yet."""
+    return Definition("", folder, Where(), PipelineSettings(name="infer"), "", False, {}, Secrets())
+
+
 class Survey(Host):
     """Its methods raise `Abort` for what cannot be looked at."""
 
     def __init__(self, definition: Definition | None = None) -> None:
-        bare = Definition("", Path(), Where(), PipelineSettings(name="infer"), "", False, {}, Secrets())
-        super().__init__(definition or bare, planning=True)
+        super().__init__(definition or bare_definition(Path()), planning=True)
         self.unreadable: list[str] = []
         self._down: dict[str, Abort] = {}
         self._tables: dict[tuple[str, str], Shape] = {}
@@ -111,11 +124,7 @@ class Survey(Host):
     ) -> list[Record]:
         """The first records of a file, as a `read` step would give them."""
         file = self._file(name)
-        kind = next((kind for kind, endings in _FORMATS.items() if file.suffix.lower() in endings), None)
-        if kind is None:
-            endings = ", ".join(ending for endings in _FORMATS.values() for ending in endings)
-            raise Abort(f"the format of {name} is not known", f"Its name must end in one of {endings}.")
-        where = Where("--read")
+        kind, where = format_of(name), Where("--read")
         reader = registry.connector_class(kind, where)
         config = validated(reader.Config, {**(settings or {}), "path": str(file.parent.absolute())}, where)
         system = reader("sample", config, where, self)
