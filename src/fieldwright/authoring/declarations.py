@@ -17,7 +17,7 @@ from fieldwright.authoring.cases import CaseSettings
 from fieldwright.mapping.map_fields_dialect import Entry, MapFieldsSettings, MappingFile
 from fieldwright.mapping.map_settings import LookupSettings, RuleSettings
 from fieldwright.pipeline import registry, settings
-from fieldwright.records.settings import listed
+from fieldwright.records.settings import as_source, listed
 from fieldwright.steps.map import MapSettings, SchemaSettings
 from fieldwright.steps.read import ReadSettings
 
@@ -48,6 +48,7 @@ class _Generator(GenerateJsonSchema):
         if "json_schema_input_schema" in schema:
             return node
         takes_one = schema["function"]["function"] is listed
+        node |= {"format": "python"} if schema["function"]["function"] is as_source else {}
         return {**node, "shorthand": "one" if takes_one else "plain"}
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:

@@ -27,12 +27,12 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _as_source(value: Any) -> Any:
+def as_source(value: Any) -> Any:
     return repr(value) if isinstance(value, bool) else value
 
 
 Names = Annotated[list[str], BeforeValidator(listed)]  # one name, or a list of them
-Python = Annotated[str, BeforeValidator(_as_source)]  # the source of a code field
+Python = Annotated[str, BeforeValidator(as_source)]  # the source of a code field
 
 
 def validated(model: type[S], data: Any, where: Where) -> S:

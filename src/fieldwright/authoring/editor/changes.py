@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from itertools import pairwise
 from typing import Any
 
 from fieldwright.authoring.editor.mapping import DOUBT
@@ -52,7 +53,7 @@ class Changes:
         self, step: KeyPath, row: KeyPath, dest: Sequence[str], rule: Record, lists: Sequence[str] = ()
     ) -> KeyPath:
         """`dest` is the destination's name, after those of any objects around it; `lists` are the lists among them."""
-        old = self._row(step, row)
+        old = self._row(step, self.confirm_row(step, row))
         new = self._opened.veil.restored(row, rule, old.rule)
         new = new if isinstance(old.given, dict) else short_form(new)
         if old.dest is None or list(dest) == [old.dest]:
@@ -90,7 +91,7 @@ class Changes:
         if dest[1:] and inner:
             return self._add((*path, inner), dest[1:], rule, lists)
         below: KeyPath = ()
-        for outer, own in reversed(list(zip(dest, dest[1:], strict=False))):
+        for outer, own in reversed(list(pairwise(dest))):
             nesting = "items" if outer in lists else "fields"
             rule, below = {nesting: {own: rule}}, (nesting, own, *below)
         if old is None:
@@ -171,6 +172,18 @@ class Changes:
 
     def remove_connector(self, name: str) -> None:
         self.document.remove(self._opened.connectors.get(name, ("connectors", name)))
+
+    def save_trigger(self, place: int, settings: Record) -> KeyPath:
+        """The place after the last adds one."""
+        old, path = self._opened.triggers, ("triggers", place)
+        if place not in range(len(old) + 1):
+            raise Abort("there is no such trigger", "Load the page again.")
+        new = self._taken(path, settings, old[place] if old[place:] else None, str(settings.get("path", "trigger")))
+        self._put(("triggers",), [*old[:place], new, *old[place + 1 :]])
+        return path
+
+    def remove_trigger(self, place: int) -> None:
+        self.document.remove(("triggers",) if (place, len(self._opened.triggers)) == (0, 1) else ("triggers", place))
 
     def declare(self, step: KeyPath, side: str, schema: Any) -> KeyPath:
         """Sets a mapping's source or destination schema. With None, it follows the neighbouring step again."""

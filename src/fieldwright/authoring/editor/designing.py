@@ -8,7 +8,24 @@ from fieldwright.authoring.shapes import Shape
 from fieldwright.authoring.suggesting import KEY_WORDS, Column, columns_of
 
 # Digits alone prove nothing: a postcode or an article number must stay text.
-_AMOUNTS = {*["amount", "balance", "cost", "credit", "discount", "fee", "limit", "price", "qty", "quantity", "rate", "stock", "total", "weight"]}
+_AMOUNTS = {
+    *[
+        "amount",
+        "balance",
+        "cost",
+        "credit",
+        "discount",
+        "fee",
+        "limit",
+        "price",
+        "qty",
+        "quantity",
+        "rate",
+        "stock",
+        "total",
+        "weight",
+    ]
+}
 
 
 def new_table(source: Shape) -> list[Draft]:

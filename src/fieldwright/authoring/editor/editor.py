@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from fieldwright.authoring import drafts
 from fieldwright.authoring.checking import Checker
@@ -34,6 +34,7 @@ from fieldwright.records.where import KeyPath
 
 T = TypeVar("T")
 Change = Callable[[Changes], KeyPath | None]
+Side = Literal["source", "destination"]
 IDLE = 300  # seconds after which the connections and samples are let go
 
 
@@ -101,7 +102,7 @@ class Editor:
             opened.file.save(self._history[-1][0])
             self._history.pop()
 
-    def fields(self, step: KeyPath, side: str, parent: KeyPath | None, trail: Sequence[str]) -> list[Record]:
+    def fields(self, step: KeyPath, side: Side, parent: KeyPath | None, trail: Sequence[str]) -> list[Record]:
         """For a picker: the source or destination fields of the rows below `parent`."""
         return self._looking(
             lambda opened: picking.fields(self._scope(opened, step, parent)[side == "destination"], trail, opened.mask)
@@ -151,7 +152,7 @@ class Editor:
 
         def work(opened: Opened) -> Record:
             view, survey = self._view(opened, step), self._benched(opened).survey
-            source = of_values(survey.sample(str(self._root / sample))) if sample else view.scope(None)[0]
+            source = of_values(survey.sample(self._sample_file(sample))) if sample else view.scope(None)[0]
             if not source.fields:
                 raise Abort("the step before gives no records to import rows from", "Paste or upload a sample.")
             read, suggester = needs(view.tree).paths, Suggester(survey)
@@ -167,16 +168,27 @@ class Editor:
 
         return self._looking(work, version)
 
-    def set_schema(self, version: str, step: KeyPath, side: str, how: str, sample: str | None = None) -> None:
+    def set_schema(
+        self,
+        version: str,
+        step: KeyPath,
+        side: Side,
+        how: Literal["detect", "sample", "rows"],
+        sample: str | None = None,
+    ) -> None:
         """`how` is `detect` (from the neighbouring step), `sample` (a file) or `rows`."""
         schema: Any = None
         if how == "rows":
             schema = {"json_schema": self._looking(lambda opened: schemas.rebuilt(self._view(opened, step), side))}
         elif sample:
-            self._looking(lambda opened: self._benched(opened).survey.file(str(self._root / sample)))
+            self._looking(lambda opened: self._benched(opened).survey.file(self._sample_file(sample)))
             schema = {"file": ("../" * self._name.count("/")) + sample}
         self.edit(version, lambda changes: changes.declare(step, side, schema))
         self.close()
+
+    def _sample_file(self, name: str) -> str:
+        places.require_inside({name}, self._root, self._root)
+        return str(self._root / name)
 
     @contextmanager
     def _open(self, version: str | None = None) -> Iterator[Opened]:

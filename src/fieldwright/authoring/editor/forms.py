@@ -1,127 +1,107 @@
-"""Forms, made from the declarations of steps, connectors and rules."""
+"""Forms, made from the declarations of steps, connectors, triggers and rules.
+
+A field has `name`, `label`, `help`, `required`, `default`, `usual` and a `kind`, with what that kind needs.
+"""
 
 from __future__ import annotations
 
-import inspect
 import re
-import typing
 from functools import cache
-from importlib.metadata import entry_points
-from typing import Any
 
-from pydantic import BaseModel
-from pydantic.json_schema import GenerateJsonSchema
-
+from fieldwright.authoring.declarations import Declarations, Node
 from fieldwright.mapping.map_settings import RuleSettings
 from fieldwright.pipeline import registry
 from fieldwright.pipeline.settings import StepSettings
-from fieldwright.records.settings import Python
 from fieldwright.records.values import Record
-from fieldwright.records.where import Where
 
-_LANGUAGES = {"Python": r"^Python\b", "script": r"^A script\b", "JSONata": r"JSONata", "SQL": r"^SQL\b"}
-_ABBREVIATIONS = re.compile(r"\b(url|api|id|uri|xml|ca|mb|json)\b", re.IGNORECASE)
-
-
-class _Marking(GenerateJsonSchema):
-    """JSON Schema has no word for a code field."""
-
-    def function_before_schema(self, schema: Any) -> Any:
-        made = super().function_before_schema(schema)
-        return (
-            made | {"language": "Python"} if schema["function"]["function"] is typing.get_args(Python)[1].func else made
-        )
+_LANGUAGES = {"script": r"^A script\b", "JSONata": r"^(A )?JSONata\b", "SQL": r"^SQL\b"}
+_ABBREVIATIONS = re.compile(r"\b(url|api|id|uri|xml|ca|mb|json|sql)\b", re.IGNORECASE)
+_SCALARS = {"string": "text", "boolean": "flag", "integer": "number", "number": "number"}
+_SHORT = 6  # a form of so few fields shows them all at once
+_USUAL = re.compile(  # in a longer one, these come before the rest
+    r"api_key|auth|path|method|query|body|data_field|key|create_table|insert|update|allow_\w+|\w+_map|fields?|limit|"
+    r"if_missing|type|wait"
+)
 
 
-@cache
-def form(model: type[BaseModel]) -> list[Record]:
-    """Each field has `name`, `label`, `help`, `required`, `default` and a `kind`, with what that kind needs."""
-    schema = model.model_json_schema(schema_generator=_Marking)
-    return _fields(schema, schema.get("$defs", {}), 0)
+class _Forms:
+    def __init__(self) -> None:
+        self.declared = Declarations()
 
+    def fields(self, node: Node, within: tuple[str, ...] = ()) -> list[Record]:
+        node, found = self.declared.resolved(node), []
+        for name, member in node.get("properties", {}).items():
+            label = _ABBREVIATIONS.sub(lambda word: word[0].upper(), name.replace("_", " ").capitalize())
+            about, required = member.get("description", ""), name in node.get("required", ())
+            field = {"name": name, "label": label, "help": about, "default": member.get("default")}
+            usual = required or len(node["properties"]) <= _SHORT or bool(_USUAL.fullmatch(name))
+            field |= self.kind(member, within) | {"required": required, "usual": usual}
+            language = next((one for one, sign in _LANGUAGES.items() if re.search(sign, about)), None)
+            found.append(field | {"kind": "code", "language": language} if language else field)
+        return found
 
-def _fields(schema: Record, known: Record, depth: int) -> list[Record]:
-    found = []
-    for name, member in schema.get("properties", {}).items():
-        label = _ABBREVIATIONS.sub(lambda word: word[0].upper(), name.replace("_", " ").capitalize())
-        field = {"name": name, "label": label, "help": member.get("description", ""), "default": member.get("default")}
-        field |= _kind(member, known, depth + 1) | {"required": name in schema.get("required", ())}
-        language = next((one for one, sign in _LANGUAGES.items() if re.search(sign, field["help"])), None)
-        found.append(field | {"kind": "code", "language": language} if language and field["kind"] == "text" else field)
-    return found
-
-
-def _kind(schema: Record, known: Record, depth: int) -> Record:
-    if depth > 8:
-        return {"kind": "literal"}
-    if "$ref" in schema:
-        return _kind(known[schema["$ref"].rpartition("/")[2]], known, depth)
-    if choice := schema.get("discriminator"):
-        variants = {name: _kind({"$ref": ref}, known, depth)["fields"] for name, ref in choice["mapping"].items()}
-        return {"kind": "variant", "by": choice["propertyName"], "variants": variants}
-    if members := [one for one in schema.get("anyOf") or schema.get("oneOf") or () if one.get("type") != "null"]:
-        kinds = [_kind(one, known, depth) for one in members]
-        names = {one["kind"] for one in kinds}
-        if len(kinds) == 1:
-            return kinds[0]
-        if "names" in names or "pairs" in names:  # its plain form; the other is shown as it is written
-            return kinds[0] if kinds[0]["kind"] == "pairs" else {"kind": "names" if "names" in names else "text"}
-        computed = any([field["name"] for field in one.get("fields", ())] == ["code"] for one in kinds)
-        return {"kind": "template" if computed else "text" if names == {"text", "object"} else "literal"}
-    if "enum" in schema or "const" in schema:
-        return {"kind": "choice", "options": schema.get("enum") or [schema["const"]]}
-    kind = schema.get("type")
-    if kind == "object" and "properties" in schema:
-        return {"kind": "object", "fields": _fields(schema, known, depth)}
-    if kind == "object":
-        inner = schema.get("additionalProperties")
-        return {"kind": "pairs", "value": _kind(inner if isinstance(inner, dict) else {}, known, depth + 1)}
-    if kind == "array":
-        item = _kind(schema.get("items", {}), known, depth + 1)
-        if item["kind"] == "object":
-            return {"kind": "table", "fields": item["fields"]}
-        return {"kind": "json"} if item["kind"] == "pairs" else {"kind": "names", "numbers": item["kind"] == "number"}
-    if "language" in schema:
-        return {"kind": "code", "language": schema["language"]}
-    if schema.get("format") == "password":
-        return {"kind": "secret"}
-    plain = {"string": "text", "boolean": "flag", "integer": "number", "number": "number"}
-    return {"kind": plain.get(str(kind), "literal")}
-
-
-def _about(kind: Any) -> str:
-    return inspect.cleandoc(kind.__doc__ or kind.Config.__doc__ or "").partition("\n\n")[0]
-
-
-def _names(ours: dict[str, str], group: str) -> list[str]:
-    return list(dict.fromkeys([*ours, *entry_points(group=f"fieldwright.{group}").names]))
-
-
-@cache
-def connector_forms() -> dict[str, Record]:
-    found = {}
-    for name in _names(registry.CONNECTORS, "connectors"):
-        kind = registry.connector_class(name, Where())
-        own = {field["name"]: field for field in form(kind.Config)}
-        filters = [
-            own.get(one)
-            or {"name": one, "label": one.capitalize(), "help": f"Which records `{name}` gives.", "required": False}
-            | ({"kind": "code", "language": "Python"} if one in kind.code_filters else {"kind": "literal"})
-            for one in kind.filters
-        ]
-        can = {
-            verb: hasattr(kind, method) for verb, method in (("reads", "read"), ("syncs", "table"), ("writes", "sink"))
+    def kinds(self, kinds: dict[str, Node], within: tuple[str, ...] = ()) -> dict[str, Record]:
+        """A form for each value of `type`."""
+        return {
+            name: {
+                "about": node.get("description") or self.declared.resolved(node).get("description", ""),
+                "fields": [field for field in self.fields(node, within) if field["name"] != "type"],
+            }
+            for name, node in kinds.items()
         }
-        found[name] = {"about": _about(kind), "fields": list(own.values()), "filters": filters, **can}
-    return found
+
+    def kind(self, node: Node, within: tuple[str, ...]) -> Record:
+        """`within` has the models around it, since one may hold itself."""
+        if (name := node.get("$ref")) is not None:
+            return {"kind": "literal"} if name in within else self.kind(self.declared.resolved(node), (*within, name))
+        if "kinds" in node:
+            return {"kind": "variant", "variants": self.kinds(node["kinds"], within)}
+        if "anyOf" in node:
+            return _either([self.kind(one, within) for one in node["anyOf"] if one.get("type") != "null"])
+        if "enum" in node or "const" in node:
+            return {"kind": "choice", "options": node.get("enum") or [node["const"]]}
+        if "properties" in node:
+            return {"kind": "object", "fields": self.fields(node, within)}
+        if node.get("type") == "object":
+            inner = node.get("additionalProperties")
+            return {"kind": "pairs", "item": self.kind(inner if isinstance(inner, dict) else {}, within)}
+        if node.get("type") == "array":
+            return {"kind": "list", "item": self.kind(node.get("items", {}), within)}
+        if node.get("format") == "python":
+            return {"kind": "code", "language": "Python"}
+        secret = node.get("format") == "password"
+        return {"kind": "secret" if secret else _SCALARS.get(str(node.get("type")), "literal")}
+
+
+def _either(kinds: list[Record]) -> Record:
+    nested = [one for one in kinds if one["kind"] in ("object", "pairs", "list", "variant")]
+    plain = [one for one in kinds if one not in nested]
+    kinds = [*(plain if len(plain) < 2 else [{"kind": "literal"}]), *nested]
+    return kinds[0] if len(kinds) == 1 else {"kind": "either", "kinds": kinds}
 
 
 @cache
-def step_forms() -> dict[str, Record]:
-    kinds = {name: registry.step_class(name, Where()) for name in _names(registry.STEPS, "steps")}
-    return {name: {"about": _about(kind), "fields": form(kind.Config)} for name, kind in kinds.items()}
+def forms() -> Record:
+    made = _Forms()
+    declared = made.declared
+    connectors, steps = made.kinds(declared.connectors), made.kinds(declared.steps)
+    filters = set()
+    for name, kind in registry.classes("connector").items():
+        form = connectors[name]
+        form["reads"], form["syncs"] = hasattr(kind, "read"), hasattr(kind, "table")
+        form["filters"] = [_filter(one, name, one in kind.code_filters) for one in kind.filters]
+        filters.update(kind.filters)
+    steps["read"]["fields"] = [field for field in steps["read"]["fields"] if field["name"] not in filters]
+    triggers = declared.resolved(declared.root)["properties"].get("triggers", {}).get("items", {})
+    return {
+        "steps": steps,
+        "connectors": connectors,
+        "triggers": made.kinds(declared.resolved(triggers).get("kinds", {})),
+        "step": [one for one in made.fields(declared.ref(StepSettings)) if one["name"] not in ("type", "config")],
+        "rule": made.kind(declared.ref(RuleSettings), ())["fields"],
+    }
 
 
-def declarations() -> Record:
-    common = [field for field in form(StepSettings) if field["name"] not in ("type", "config")]
-    return {"steps": step_forms(), "connectors": connector_forms(), "step": common, "rule": form(RuleSettings)}
+def _filter(name: str, connector: str, is_code: bool) -> Record:
+    field = {"name": name, "label": name.capitalize(), "help": f"Chooses what to read from `{connector}`."}
+    return field | {"usual": True} | ({"kind": "code", "language": "Python"} if is_code else {"kind": "literal"})

@@ -106,10 +106,14 @@ class Opened:
         found: dict[str, KeyPath] = {name: ("environments", env, "connectors", name) for name in overlay}
         return found | {name: ("connectors", name) for name in mapping_at(self.data, "connectors")}
 
+    @property
+    def triggers(self) -> list[Any]:
+        return self.steps(("triggers",))
+
     @cached_property
     def _starts(self) -> list[tuple[int, KeyPath]]:
         steps = [(*path, n) for path in self.lists for n in range(len(self.steps(path)))]
-        owners = {*steps, *self.connectors.values()}
+        owners = {*steps, *self.connectors.values(), *(("triggers", n) for n in range(len(self.triggers)))}
         marks = self.where.marks.items()
         return sorted(((mark.line, path) for path, mark in marks if path in owners or len(path) == 1), key=_first)
 
@@ -145,8 +149,10 @@ class Opened:
         return {
             "version": self.file.version,
             "environment": env,
+            "lookup_connector": self.definition and self.definition.settings.lookup_connector,
             "flows": flows,
             "connectors": connectors,
+            "triggers": [part(("triggers", n), "") for n in range(len(self.triggers))],
             "problems": [one for own in problems.values() for one in own],
         }
 

@@ -16,7 +16,6 @@ from fieldwright.records import yamltext
 from fieldwright.records.errors import Abort
 
 FOLDER = "data"
-LARGEST = 500 * 2**20  # bytes
 
 
 def keep(root: Path, name: str, content: IO[bytes]) -> str:
@@ -25,9 +24,6 @@ def keep(root: Path, name: str, content: IO[bytes]) -> str:
     kind, folder = format_of(given.name), root / FOLDER
     if not folder.resolve().is_relative_to(root.resolve()):
         raise Abort(f"{FOLDER} leads out of the served folder", "Make it a folder of its own.")
-    if content.seek(0, os.SEEK_END) > LARGEST:
-        raise Abort(f"{given} is larger than {LARGEST // 2**20} MB", "Copy it into the served folder instead.")
-    content.seek(0)
     try:
         folder.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from fieldwright.authoring.editor.forms import connector_forms
+from fieldwright.authoring.editor.forms import forms
 from fieldwright.authoring.splicing import same
 from fieldwright.records import yamltext
 from fieldwright.records.errors import Abort
@@ -50,10 +50,9 @@ def _mapped(value: Any, path: KeyPath, change: Callable[[KeyPath, Any], Any]) ->
 
 @cache
 def _declared() -> frozenset[str]:
-    found = dict(leaves(connector_forms()))
-    return frozenset(
-        found[(*path[:-1], "name")] for path, kind in found.items() if (path[-1], kind) == ("kind", "secret")
-    )
+    found = dict(leaves([forms()["connectors"], forms()["triggers"]]))
+    secret = (path for path, kind in found.items() if (path[-1], kind) == ("kind", "secret"))
+    return frozenset(found.get((*path[:-1], "name"), "") for path in secret)
 
 
 def _in_step(path: KeyPath) -> bool:
@@ -67,9 +66,8 @@ def _spans(path: KeyPath, value: Any) -> list[tuple[int, int]]:
     text, names = as_text(value), [key for key in path if isinstance(key, str)]
     if not _in_step(path):
         own = names[-2] if names[-1] == "value" else names[-1]
-        whole = bool(_TELLING.search(own)) or (
-            "connectors" in names and own in _declared() and "resources" not in names
-        )
+        declared = ("connectors" in names and "resources" not in names) or names[0] == "triggers"
+        whole = bool(_TELLING.search(own)) or (declared and own in _declared())
     elif names[-1] in ("value", "default"):
         whole = bool(_TELLING.search(names[-2]))
     else:  # in a mapping, `password: Pwd` names a column

@@ -20,11 +20,14 @@ from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import SAMPLED, Survey, bare_definition, format_of
+from fieldwright.connectors.files.excel import choose_sheet
+from fieldwright.connectors.files.workbook import Workbook
 from fieldwright.pipeline import environment, registry
 from fieldwright.pipeline.definition import ConnectorDefinition
 from fieldwright.ports import CreatesTables, ReadRequest, Tables
 from fieldwright.records.errors import Abort, FieldwrightError, NoSuchResource, SetupError
 from fieldwright.records.findings import Findings
+from fieldwright.records.paths import EVERYTHING
 from fieldwright.records.settings import validated
 from fieldwright.records.values import Record
 from fieldwright.records.where import Where
@@ -69,6 +72,7 @@ class Start:
         self._root = root.resolve()
         self._definition = bare_definition(self._root)
         self._definition.environ = environment.process_environment(self._root)
+        self._file = source.file if source else None
         self._settings: dict[str, Record] = {}
         self._resources: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -95,6 +99,10 @@ class Start:
     def _mask(self, text: str) -> str:
         return self._veil.secrets.mask(self._definition.secrets.mask(text))
 
+    def _require(self, *sides: str) -> None:
+        if missing := [side for side in sides if side not in self._names]:
+            raise Abort(f"choose a {missing[0]} first")
+
     @contextmanager
     def _survey(self) -> Iterator[Survey]:
         definition = self._definition
@@ -115,17 +123,31 @@ class Start:
             raise Abort(self._mask(error.message), self._mask(error.remedy)) from None
 
     def resources(self, side: str) -> list[Record]:
+        self._require(side)
         with self._survey() as survey:
             return picking.resources(survey, self._names[side])
 
     def sample(self) -> Record:
-        with self._survey() as survey:
-            records = self._records(survey)
-            notes = [f"{len(survey.unreadable):,} cannot be read, such as {one}" for one in survey.unreadable[:1]]
-            return showing.table(records, self._mask) | {
-                "notes": list(map(self._mask, notes)),
-                "more": len(records) >= self._limit(survey),
-            }
+        """The source's first records, or the `error` that other settings may cure."""
+        self._require(SOURCE)
+        about = {"type": self._settings[self._names[SOURCE]].get("type")} | self._sheets()
+        try:
+            with self._survey() as survey:
+                records, unreadable = self._records(survey), survey.unreadable
+                notes = [self._mask(f"{len(unreadable):,} cannot be read, such as {one}") for one in unreadable[:1]]
+                more = len(records) + len(unreadable) >= self._limit(survey)
+        except Abort as error:
+            return about | {"error": {"message": error.message, "remedy": error.remedy}}
+        return about | showing.table(records, self._mask) | {"notes": notes, "more": more}
+
+    def _sheets(self) -> Record:
+        """Of a workbook in the folder: its `sheets`, and the `sheet` that is read unless another is named."""
+        if self._file and format_of(self._file) == "excel":
+            with suppress(FieldwrightError, OSError):
+                book = Workbook(self._root / self._file, self._file)
+                sheet = choose_sheet(book, None, EVERYTHING)
+                return {"sheets": book.visible, "sheet": sheet and sheet.name}
+        return {"sheets": []}
 
     def _limit(self, survey: Survey) -> int:
         return SAMPLED if survey.is_local(self._names[SOURCE]) else 200
@@ -141,6 +163,7 @@ class Start:
 
     def _suggested(self, survey: Survey) -> tuple[Shape, list[Draft], list[str], Record]:
         """The source, the rules, what is left over, and the step that stores the records."""
+        self._require(SOURCE, DESTINATION)
         source, name, resource = (
             of_values(self._records(survey)),
             self._names[DESTINATION],

@@ -36,7 +36,7 @@ class Trial:
         """The pipeline syncs into the resources that are `written`."""
         self._sample, self._records, self._tree, self._written = sample, records, tree, written
         definition, names = sample.definition, {name for code in tree.codes for name in code.names}
-        self._namespace = sample.namespace(names) | QUIET
+        self._namespace: Record = sample.namespace(names) | QUIET
         self._namespace |= {"instance_env": copied(sample.instance_env), "instance_line": {"id": 0, "name": "preview"}}
         self._namespace |= {"last_execution_date": NEVER, "errors": []}
         if not names.isdisjoint(("data", "input")):

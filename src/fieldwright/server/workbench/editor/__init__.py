@@ -1,0 +1,1 @@
+"""The pages that start a pipeline and edit it."""
