@@ -112,12 +112,19 @@ def test_one_that_cannot_be_put_back_is_reported_as_half_written(frappe, load, r
     assert frappe.get(ITEM, tag)["title"] == "New"
 
 
-def test_saves_that_a_deadlock_took_back_are_made_again(frappe, load, relay, tag):
+def test_a_full_job_queue_is_waited_out(frappe, load, relay, tag):
+    full = [(503, {"exc_type": "QueueOverloaded"})]
+    relay.answer = lambda r: full.pop() if full and r.path.endswith("insert_many") else frappe.relay(r)
+    assert load(FIRM, {"code": tag}) == {"created": 1} and len(frappe.tagged(FIRM, tag)) == 1 and not full
+
+
+@pytest.mark.parametrize("kind", ["QueryDeadlockError", "QueryTimeoutError"])
+def test_saves_that_a_lock_took_back_are_made_again(frappe, load, relay, tag, kind):
     def deadlocked(request):
         if not request.path.endswith("bulk_update"):
             return frappe.relay(request)
         last = json.loads(request.json["docs"])[-1]
-        return 200, {"message": {"failed_docs": [{"doc": last, "exc": "frappe.exceptions.QueryDeadlockError: (1213)"}]}}
+        return 200, {"message": {"failed_docs": [{"doc": last, "exc": f"frappe.exceptions.{kind}: locked"}]}}
 
     load(FIRM, *({"code": tag + end, "title": "Old"} for end in "ab"))
     relay.answer = deadlocked

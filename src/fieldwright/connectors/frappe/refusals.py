@@ -10,8 +10,11 @@ from typing import Any
 
 from fieldwright.records.errors import Abort, FieldwrightError, InDoubt, RecordError, Unreachable
 
-DEADLOCK, STALE = "QueryDeadlockError", "TimestampMismatchError"
-_NOT_NOW = frozenset({DEADLOCK, "QueryTimeoutError", "SessionStopped", "InReadOnlyMode", "TooManyRequestsError"})
+STALE = "TimestampMismatchError"
+NOT_NOW = frozenset({
+    "QueryDeadlockError", "QueryTimeoutError", "SessionStopped", "InReadOnlyMode", "TooManyRequestsError",
+    "QueueOverloaded",  # every deletion queues a job, and so do many saves
+})  # fmt: skip
 _LOST_DATABASE = re.compile(r"\((?:0|1040|1053|1927|200[236]|2013), ")  # MariaDB's codes; one may strike in the commit
 _BREAK = re.compile(r"<(?:br|hr|/?(?:p|div|li|ul|tr|td|details|summary))\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*)?/?>", re.IGNORECASE)
@@ -40,7 +43,7 @@ def refusal(answer: Mapping[str, Any]) -> FieldwrightError:
     text = plain("; ".join(said) or answer.get("_error_message") or raised) or kind
     if kind == "AuthenticationError":
         return Abort("Frappe refused the login", "Check the connector's api_key and api_secret.")
-    if kind in _NOT_NOW:
+    if kind in NOT_NOW:
         return Unreachable(f"Frappe cannot take the call now: {text}")
     if kind == "InterfaceError" or (kind == "OperationalError" and (not raised or _LOST_DATABASE.match(raised))):
         return InDoubt(f"Frappe's database failed: {text}")

@@ -8,7 +8,7 @@ from typing import Any
 from fieldwright.connectors.frappe import listing
 from fieldwright.connectors.frappe.doctypes import DocType
 from fieldwright.connectors.frappe.documents import DRAFT
-from fieldwright.connectors.frappe.refusals import DEADLOCK, STALE, blamed, from_traceback
+from fieldwright.connectors.frappe.refusals import NOT_NOW, STALE, blamed, from_traceback
 from fieldwright.records import jsontext
 from fieldwright.records.errors import InDoubt, RecordError, Unreachable
 from fieldwright.records.values import Record
@@ -91,7 +91,7 @@ def _in_bulk(doctype: DocType, writes: Writes) -> tuple[Errors, list[Any]]:
     for name, (changes, stored) in writes.items():
         refusal = errors.get(name)
         moved = name in now and now[name]["modified"] != stored["modified"]
-        if not moved and (refusal is None or refusal.code == DEADLOCK):  # a deadlock takes back the saves before it
+        if not moved and (refusal is None or refusal.code in NOT_NOW):  # a deadlock takes back the saves before it
             errors.pop(name, None)
             left.append(name)
         elif refusal is not None:
