@@ -9,7 +9,7 @@ import pytest
 
 from fieldwright.connectors.sql.address import Address
 from fieldwright.ports import ReadRequest
-from fieldwright.records.errors import Abort, InDoubt, NoSuchResource, SetupError, Unreachable
+from fieldwright.records.errors import Abort, InDoubt, NoSuchResource, RecordError, SetupError, Unreachable
 
 servers = pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
 
@@ -146,3 +146,7 @@ def test_a_user_with_few_rights(postgresql, open_sql):
     assert table.create(["n"], [(5,), (6,)]) == [1, 2]
     with pytest.raises(Abort, match="permission denied"):
         table.delete([1])
+    postgresql.sql("alter table t enable row level security; create policy small on t using (n < 10)")
+    table = open_sql(postgresql.url.replace(server.user, role)).table("t")
+    with pytest.raises(RecordError, match="row-level security"):
+        table.create(["n"], [(7,), (70,)])

@@ -25,7 +25,8 @@ def translate(error: psycopg.Error, label: str) -> FieldwrightError:
         return Disconnected(f"{label} closed the connection: {text}")
     if state.startswith(_PASSING):
         return Unreachable(f"{label} is busy: {text}")
-    if state.startswith(_FATAL):
+    # A policy that refuses one row has the same code as a missing right.
+    if state.startswith(_FATAL) and diagnosis.source_function != "ExecWithCheckOptions":
         return (NoSuchResource if state == "42P01" else Abort)(f"{label}: {text}", diagnosis.message_hint or "")
     if key := re.match(r"Key \((.*?)\)=.*", diagnosis.message_detail or ""):
         return RecordError(f"{key[0].rstrip('.')} ({diagnosis.constraint_name})", code=state, details=key[1])
