@@ -1,5 +1,6 @@
 """Each kind of auth, and tokens that expire, rotate or are refused."""
 
+import base64
 import hashlib
 import hmac
 import itertools
@@ -234,6 +235,36 @@ def test_a_refresh_goes_without_the_scope_where_the_provider_refuses_it(api, htt
     provider.valid = None
     assert get(connector).status == 200
     assert ["scope" in request.form for request in api.requests if request.path == "/token"] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("secret", "taken", "sent"),
+    [
+        ("a+b/c=", "a%2Bb%2Fc%3D", ["a%2Bb%2Fc%3D"]),
+        ("a+b/c=", "a+b/c=", ["a%2Bb%2Fc%3D", "a+b/c="]),
+        ("a+b/c=", "other", ["a%2Bb%2Fc%3D", "a+b/c="]),
+        ("s3cret", "other", ["s3cret"]),
+    ],
+)
+def test_a_secret_reaches_providers_that_decode_it_and_those_that_do_not(api, http, secret, taken, sent):
+    provider, seen = Provider(api), []
+
+    def answer(request):
+        if request.path == "/token":
+            login = request.headers["Authorization"].removeprefix("Basic ")
+            seen.append(base64.b64decode(login).decode().removeprefix("app:"))
+            if seen[-1] != taken:
+                return 400, {"error": "invalid_client", "error_description": login}
+        return provider.answer(request)
+
+    api.answer = answer
+    connector = http(api.url, **oauth2(api.url, client_secret=secret))
+    if taken in sent:
+        assert get(connector).status == 200
+    else:
+        with pytest.raises(Abort, match=r'"error_description": "\*\*\*"'):
+            get(connector)
+    assert seen == sent
 
 
 def test_ebay_seller_token(api, http):

@@ -1,8 +1,6 @@
 """The shared client: what it sends again, what it says of a failure, and where credentials go."""
 
-import datetime
 import gzip
-import ipaddress
 import itertools
 import socket
 import ssl
@@ -12,9 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from support.api import HANG_UP
 from support.host import Host
 
@@ -129,6 +124,25 @@ def test_retry_after_may_be_a_date(monkeypatch):
     assert throttle.retry_after("soon") is None
 
 
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"X-RateLimit-Reset": "1800000040", "X-RateLimit-Remaining": "0"}, 40),
+        ({"X-Rate-Limit-Reset": "1800000040000"}, 40),
+        ({"RateLimit-Reset": "40"}, 40),
+        ({"RateLimit-Reset": "40", "Retry-After": "3"}, 3),
+        ({"X-RateLimit-Reset": "1800003000", "X-RateLimit-Remaining": "70"}, 0.5),
+        ({"X-RateLimit-Reset": "1799999990"}, 0.5),
+    ],
+)
+def test_a_429_is_waited_out_until_the_limit_is_reset(api, connect, monkeypatch, headers, seconds):
+    pauses = []
+    monkeypatch.setattr(time, "time", lambda: 1_800_000_000)
+    monkeypatch.setattr(throttle.Throttle, "pause", lambda _, seconds: pauses.append(seconds))
+    api.answer = lambda r: (200, {}) if pauses else (429, {}, headers)
+    assert get(connect(api.url)).status == 200 and pauses == [seconds]
+
+
 def test_credentials_stay_with_their_origin(api, start_api, connect):
     other = start_api()
     api.answer = lambda r: (302, {}, {"Location": other.url + r.target, "Set-Cookie": "sid=session-1234"})
@@ -200,19 +214,7 @@ def test_requests_go_through_the_proxy(api, start_api, connect):
     assert proxy.requests[0].headers["Proxy-Authorization"] == "Basic aWRhOnNlY3JldA=="
 
 
-def test_tls_is_verified(start_api, connect, tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "own.pem").write_bytes(certificate.public_bytes(pem) + private)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "own.pem")
+def test_tls_is_verified(start_api, connect, tls, tmp_path):
     server = start_api(tls)
     with pytest.raises(Abort, match=r"not trusted.*ca_file") as caught:
         get(connect(server.url))

@@ -251,3 +251,13 @@ def test_code_that_is_given_the_same_records_again_aborts(project, api):
     api.answer = lambda r: (200, {"items": [{"n": 1}], "page": len(api.requests)})
     report = project.pipeline(http(data_field="data.items", next_page="{'page': data.page + 1}")).run()
     assert "repeats an earlier page" in report.error and len(api.requests) == 2
+
+
+def test_a_next_link_that_a_proxied_server_writes_with_http_is_followed_over_https(project, start_api, tls, tmp_path):
+    api = start_api(tls)
+    auth = {"type": "bearer", "token": "t0k3n"}
+    project.connectors["api"] = {"type": "http", "url": api.url, "ca_file": str(tmp_path / "own.pem"), "auth": auth}
+    api.url = api.url.replace("https:", "http:")
+    paged(api)
+    assert project.pipeline(pages(paginate={"type": "link"})).run().records == ROWS
+    assert [request.headers["Authorization"] for request in api.requests] == ["Bearer t0k3n"] * 3

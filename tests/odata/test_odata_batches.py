@@ -60,6 +60,30 @@ def test_a_batch_whose_answer_is_lost_is_looked_for_and_not_repeated(project, od
     assert counts(customers(project, "A", "B", "C").run()) == {"created": 3} and len(odata.writes) == 3
 
 
+@pytest.mark.parametrize("honoured", [True, False])
+def test_a_csrf_token_is_fetched_when_asked_for_and_again_when_it_lapses(project, odata, honoured):
+    session = []
+
+    def guarded(request):
+        token = request.headers["X-CSRF-Token"]
+        if token == "Fetch":
+            session[:] = [f"session-{len(odata.requests)}"]
+            return 200, {}, {"X-CSRF-Token": f"for-{session[0]}", "Set-Cookie": f"sid={session[0]}"}
+        if request.method == "GET":
+            return odata.serve(request)
+        current = session.pop() if session and honoured else None  # good for one request
+        if (token, request.headers["Cookie"]) != (f"for-{current}", f"sid={current}"):
+            return 403, b"CSRF token validation failed", {"X-CSRF-Token": "Required"}
+        return odata.serve(request)
+
+    odata.answer, project.connectors["db"]["write_size"] = guarded, 2
+    report = customers(project, *"ABCD").run()
+    if honoured:
+        assert counts(report) == {"created": 4} and len(odata.writes) == 4
+    else:
+        assert "refuses its own CSRF token" in report.error and not odata.writes
+
+
 def test_a_service_without_batches_gets_single_requests(project, odata):
     odata.answer = lambda request: (404, {}) if request.path.endswith("$batch") else odata.serve(request)
     assert counts(customers(project, "bad", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ").run()) == {"created": 26, "failed": 1}

@@ -15,7 +15,7 @@ import httpx2
 
 from fieldwright.connectors.http.credentials import Auth, HeaderAuth, Spotter, basic
 from fieldwright.connectors.http.settings import ClientSettings
-from fieldwright.connectors.http.throttle import Throttle, retry_after
+from fieldwright.connectors.http.throttle import Throttle, asked_wait, retry_after
 from fieldwright.connectors.http.urls import Params, query_text, with_query
 from fieldwright.connectors.http.wire import Wire, origin_of
 from fieldwright.ports import Host
@@ -201,7 +201,7 @@ class Client:
                 self._keep_cookies(response)
             if status == 429:
                 refusals, answered = (refusals + 1 if answered == self._answered else 1), self._answered
-                wait = retry_after(response.headers.get("retry-after"))
+                wait = asked_wait(response.headers)
                 wait = 0.25 * 2**refusals if wait is None else wait
                 if refusals <= MOST_REFUSALS and wait <= LONGEST_WAIT:
                     self._throttle.pause(wait)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from secrets import token_urlsafe
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from authlib.oauth2.auth import ClientAuth
 from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
@@ -18,6 +19,8 @@ from fieldwright.ports import Host
 from fieldwright.records.errors import Abort, Unreachable
 from fieldwright.records.values import Record
 from fieldwright.records.where import Where
+
+_UNKNOWN_CLIENT = re.compile("invalid_client|answered 401")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ class OAuth2Auth(TokenAuth):
         secret = revealed(settings.client_secret, host)
         method = {"basic": "client_secret_basic", "body": "client_secret_post"}[settings.client_auth]
         self._application = ClientAuth(settings.client_id, secret, method if secret else "none")
+        login = settings.client_id + secret
+        self._may_go_raw = bool(secret) and settings.client_auth == "basic" and login.isascii()
+        self._may_go_raw &= quote(login, safe="") != login
         self._remedy = {
             "client_credentials": f"Check client_id, client_secret, scope and client_auth at {where}.",
             "refresh_token": f"The refresh token may have expired or been revoked. Put a new one at {where}.",
@@ -118,5 +124,13 @@ class OAuth2Auth(TokenAuth):
     def _request(self, client: Client, grant: str, **fields: object) -> Record:
         url = self.settings.token_url
         body = prepare_token_request(grant, **{**self.settings.token_params, **fields})  # type: ignore[arg-type]
-        _, headers, body = self._application.prepare("POST", url, {}, body)
-        return request_token(client, url, dict(headers), body, self._remedy)
+        _, headers, signed = self._application.prepare("POST", url, {}, body)
+        self._host.secrets.add(headers.get("Authorization", "").removeprefix("Basic "))
+        try:
+            return request_token(client, url, dict(headers), signed, self._remedy)
+        except Abort as error:
+            # RFC 6749 has the id and secret percent-encoded within Basic auth. Many providers do not decode them.
+            if not self._may_go_raw or isinstance(error, Unreachable) or not _UNKNOWN_CLIENT.search(error.message):
+                raise
+            self._application.encode_client_credentials = self._may_go_raw = False
+            return self._request(client, grant, **fields)

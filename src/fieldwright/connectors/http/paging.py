@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 from pydantic import Field, model_validator
 
 from fieldwright.connectors.http.signposts import NO, at, counts_pages, next_link, sign_of_more
-from fieldwright.connectors.http.urls import with_params
+from fieldwright.connectors.http.urls import secured, with_params
 from fieldwright.records import paths
 from fieldwright.records.errors import Abort
 from fieldwright.records.names import suggest
@@ -172,7 +172,7 @@ class Pager:
             url = ""
         if not url.startswith(("https://", "http://")):
             raise Abort(f"page {self.number} leads to {show(link)}, which is not a web address")
-        return url
+        return secured(url, self._client.url)
 
     def _with(self, call: Call, params: Record) -> Call:
         if not params:

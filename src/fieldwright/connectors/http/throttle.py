@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 from fieldwright.records.errors import Unreachable
+
+_EPOCH = 1e9  # more seconds than this count from 1970
 
 
 class Throttle:
@@ -43,3 +46,16 @@ def retry_after(header: str | None) -> float | None:
         return float(header)
     moment = parsedate_tz(header)
     return None if moment is None else max(0.0, mktime_tz(moment) - time.time())
+
+
+def asked_wait(headers: Mapping[str, str]) -> float | None:
+    """`Retry-After`, or else the time until a rate limit's reset, which some give as seconds and some as a moment."""
+    if (seconds := retry_after(headers.get("retry-after"))) is not None:
+        return seconds
+    for prefix in ("ratelimit", "x-ratelimit", "x-rate-limit"):
+        # With requests left, another limit has struck than the one that these headers describe.
+        if headers.get(f"{prefix}-remaining", "0") == "0" and (reset := retry_after(headers.get(f"{prefix}-reset"))):
+            if reset > _EPOCH:
+                reset = (reset / 1000 if reset > 1000 * _EPOCH else reset) - time.time()
+            return reset if reset > 0 else None
+    return None

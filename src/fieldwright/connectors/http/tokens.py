@@ -76,7 +76,7 @@ def log_in(client: Client, method: str, url: str, headers: dict[str, str], conte
     if reply.status < 300 and answer is not None:
         return answer
     problem = f"{client.label(method, url)} answered {reply.status}"
-    if reply.status >= 500 or reply.status == 429:
+    if reply.status >= 500 or reply.status in (408, 429):
         raise NotSent(f"no token: {problem}: {reply.excerpt()}")
     if reply.status < 300:  # the body is not shown, as it may hold a token in a form that is not known here
         raise Abort(f"no token: {problem}, but not with JSON", "Check the address.")

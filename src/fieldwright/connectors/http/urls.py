@@ -1,10 +1,10 @@
-"""Query strings, edited so that what a server wrote stays as it was written."""
+"""Addresses and their queries, edited so that the rest of what a server wrote stays as it was written."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, unquote_plus
+from urllib.parse import quote, unquote_plus, urlsplit
 
 from fieldwright.records.values import as_text
 
@@ -30,3 +30,9 @@ def with_params(url: str, params: Mapping[str, Any]) -> str:
     start, _, query = url.partition("#")[0].partition("?")
     kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.partition("=")[0]) not in params]
     return with_query(with_query(start, "&".join(kept)), query_text(params))
+
+
+def secured(link: str, root: str) -> str:
+    """A server behind a proxy that ends TLS often writes its own links with `http`."""
+    plain = f"http://{urlsplit(root).netloc}/"
+    return f"https{link.removeprefix('http')}" if root.startswith("https:") and link.startswith(plain) else link

@@ -13,6 +13,7 @@ from fieldwright.connectors.http.answer import failure, refused_login
 from fieldwright.connectors.http.client import LONGEST_WAIT, MOST_REFUSALS, Client, Reply
 from fieldwright.connectors.http.patience import Patience
 from fieldwright.connectors.http.throttle import retry_after
+from fieldwright.connectors.http.urls import secured
 from fieldwright.connectors.odata.metadata import Metadata
 from fieldwright.connectors.odata.multipart import Call, Part, Unit, pack, unpack
 from fieldwright.connectors.odata.settings import ODataSettings
@@ -23,6 +24,7 @@ from fieldwright.records.values import Record
 MOST_CALLS = 1000  # in a batch, on Dataverse
 _MOST_BYTES = 8_000_000  # of a batch that can still be split
 _HEADERS = {"Accept": "application/json", "OData-Version": "4.0", "OData-MaxVersion": "4.0"}
+_CSRF = "X-CSRF-Token"
 Outcome = list[Part] | RecordError  # an answer for each call of a unit, or why it was refused
 
 
@@ -32,6 +34,7 @@ class Service:
         self.numbers = itertools.count(1)  # for calls
         self.patiently = Patience()
         self._batches = True
+        self._csrf: dict[str, str] = {}
 
     @cached_property
     def metadata(self) -> Metadata:
@@ -50,7 +53,7 @@ class Service:
 
     def pages(self, path: str, headers: Mapping[str, str], first: Part | None = None) -> Iterator[list[Record]]:
         """`first` is the answer to `path`, where a batch has fetched it. Raises `RecordError` for a refused query."""
-        url: str | None = self.client.address(path)
+        url: str | None = secured(self.client.address(path), self.client.url)
         asked: set[int] = set()
         while url:
             if hash(url) in asked:
@@ -59,7 +62,7 @@ class Service:
             page = self._page(url, first or self.patiently(partial(self.single, Call("GET", url, headers=headers))))
             yield page["value"]
             link, first = page.get("@odata.nextLink") or page.get("@nextLink"), None
-            url = link and urljoin(urljoin(url, page.get("@odata.context", "")), link)
+            url = link and secured(urljoin(urljoin(url, page.get("@odata.context", "")), link), self.client.url)
 
     def _page(self, url: str, part: Part) -> Record:
         if part.status != 200:
@@ -180,8 +183,12 @@ class Service:
         self, method: str, path: str, headers: Mapping[str, str], content: bytes | None = None, reads: bool = False
     ) -> Reply:
         reads = reads or method == "GET"
-        timeout = self.settings.timeout
-        reply = self.client.send(method, path, headers=headers, content=content, timeout=timeout, repeatable=reads)
+        send = partial(self.client.send, method, path, content=content, timeout=self.settings.timeout, repeatable=reads)
+        reply = send(headers={**headers, **self._csrf})
+        if _lacks_csrf_token(reply):
+            self._fetch_csrf_token()
+            if _lacks_csrf_token(reply := send(headers={**headers, **self._csrf})):
+                raise Abort("the service refuses its own CSRF token", "Check that no proxy drops its cookies.")
         if reply.status == 401:
             raise refused_login(failure(reply, method))
         if reply.status in (408, 429) or (reply.status >= 500 and reply.status != 501 and not _is_verdict(reply, path)):
@@ -189,6 +196,15 @@ class Service:
             turned_away = reply.status < 500 or (reply.status == 503 and "retry-after" in reply.headers)
             raise (Unreachable if reads or turned_away else InDoubt)(failure(reply, method).message)
         return reply
+
+    def _fetch_csrf_token(self) -> None:
+        """SAP's services take a POST only with a token of the session, whose cookies the client keeps."""
+        headers = {**_HEADERS, _CSRF: "Fetch"}
+        reply = self.client.send("GET", "/", headers=headers, timeout=self.settings.timeout, repeatable=True)
+        if _CSRF not in reply.headers:
+            problem = f"the service asks for a CSRF token and gives none (HTTP {reply.status})"
+            raise (Unreachable if reply.status >= 500 else Abort)(problem)
+        self._csrf = {_CSRF: reply.headers[_CSRF]}
 
     def refusal(self, part: Part) -> RecordError:
         """The service's own words."""
@@ -204,6 +220,10 @@ class Service:
 
 def _as_part(reply: Reply) -> Part:
     return Part(reply.status, dict(reply.headers), reply.content)
+
+
+def _lacks_csrf_token(reply: Reply) -> bool:
+    return reply.status == 403 and reply.headers.get(_CSRF, "").lower() == "required"
 
 
 def _is_verdict(reply: Reply, path: str) -> bool:
