@@ -56,7 +56,7 @@ def test_no_driver_is_imported_before_it_is_needed():
 def test_a_missing_driver_names_the_extra(open_sql, monkeypatch):
     monkeypatch.setitem(sys.modules, "pymysql", None)
     monkeypatch.delitem(sys.modules, "fieldwright.connectors.sql.mariadb.session", raising=False)
-    with pytest.raises(Abort, match=r"fieldwright\[mariadb\]"):
+    with pytest.raises(Abort, match=r"pip install .*\[mariadb\]"):
         open_sql("mysql://db.example/erp").table("t")
 
 

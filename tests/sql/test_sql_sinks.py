@@ -47,6 +47,19 @@ def test_replace_shows_nothing_before_its_commit(db, rows):
     assert rows() == []
 
 
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_trigger_that_rolls_back_costs_a_replacement_only_that_row(database, db, rows):
+    database.sql("create trigger g before insert on t begin select raise(rollback, 'no') where new.code = 'b'; end")
+    sink = db.sink("t", "replace")
+    sink.write([{"code": "a"}])
+    with pytest.raises(RecordError, match="no"):
+        sink.write([{"code": "b"}])
+    sink.write([{"code": "c"}])
+    assert rows() == [("old", 1)]
+    finish(sink)
+    assert rows() == [("a", 1), ("c", 1)]
+
+
 def test_two_replaces_and_a_sync_share_a_database(database, db, rows):
     database.sql("create table u (n int)")
     database.sql(f"create table v (id {database.serial}, n int)")

@@ -103,8 +103,7 @@ class Replacement:
                     try:
                         self._insert(layout, runs)
                     except RecordError:
-                        self._session.run("ROLLBACK TO SAVEPOINT batch")
-                        self._session.run("RELEASE SAVEPOINT batch")
+                        self._drop_batch()
                         raise
                     self._session.run("RELEASE SAVEPOINT batch")
             self._taken.add((layout.name, runs))
@@ -126,6 +125,13 @@ class Replacement:
             self._stop()
             self._taken.close()
             self._reset()
+
+    def _drop_batch(self) -> None:
+        try:
+            self._session.run("ROLLBACK TO SAVEPOINT batch")
+            self._session.run("RELEASE SAVEPOINT batch")
+        except self._session.driver_errors:  # SQLite's RAISE(ROLLBACK) has ended the transaction, so it is played again
+            self._stop()
 
     def _make_way(self) -> None:
         with self._lock:
