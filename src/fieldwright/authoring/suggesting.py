@@ -63,6 +63,7 @@ class Suggester:
             if n not in pairs and all(path != other for other, _ in pairs.values()):
                 rivals = [".".join(p) for s, _, m, p in scored if m == n and p != path and s == score]
                 pairs[n] = path, doubt or (f"it fits {rivals[0]} as well" if rivals else "")
+        _give_title(pairs, columns, destination, targets)
         made = {
             path: self._rule(columns[n], path, targets[path], doubt, prefix)
             for n, (path, doubt) in sorted(pairs.items())
@@ -151,6 +152,19 @@ def _targets(shape: Shape, above: Path = ()) -> Iterator[tuple[Path, Shape]]:
             yield from _targets(member, (*above, name))
         elif field.writable and not (name in own_id and field.has_default):
             yield (*above, name), member
+
+
+def _give_title(
+    pairs: dict[int, tuple[Path, str]], columns: list[Column], destination: Shape, targets: dict[Path, Shape]
+) -> None:
+    """A record needs its name more than a field that happens to be called like the column, such as `company_name`."""
+    title = (destination.resource.title or "",) if destination.resource else ()
+    if title in targets and all(path != title for path, _ in pairs.values()):
+        for n, column in enumerate(columns):
+            own = words(column.path[-1])
+            if own[-1:] == ("name",) and own[0] not in ("first", "last") and n in pairs:
+                pairs[n] = title, f"it fits {'.'.join(pairs[n][0])} as well"
+                return
 
 
 def _nested(made: dict[Path, Draft]) -> list[Draft]:

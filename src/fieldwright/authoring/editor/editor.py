@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,7 @@ from fieldwright.authoring.editor.sampling import Bench, TooSlow, patiently
 from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.storing import Changed, StoredText, version_of
 from fieldwright.authoring.suggesting import Suggester
-from fieldwright.authoring.survey import bare_definition
+from fieldwright.authoring.survey import bare_definition, format_of
 from fieldwright.mapping.needs import needs
 from fieldwright.mapping.tree import siblings
 from fieldwright.pipeline.definition import Flow
@@ -118,6 +119,16 @@ class Editor:
 
     def resources(self, connector: str) -> list[Record]:
         return self._looking(lambda opened: picking.resources(self._benched(opened).survey, connector))
+
+    def resource_of(self, connector: str, file: str) -> str:
+        """The name by which a file connector reads this file of the served folder."""
+        with self._open() as opened:
+            declared = opened.definition.connectors.get(connector) if opened.definition else None
+            if not declared or declared.type_name != format_of(file):
+                remedy = f"Add a connector of the type {format_of(file)}, and choose that."
+                raise Abort(f"the connector {connector} does not read files like {file}", remedy)
+            folder = opened.folder / str(getattr(declared.config, "path", "."))
+            return Path(os.path.relpath(self._sample_file(file), folder)).as_posix()
 
     def values(self, step: KeyPath, parent: KeyPath | None, source: str) -> list[str]:
         """The different values of a source field, to start a value table from."""

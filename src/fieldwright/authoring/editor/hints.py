@@ -36,6 +36,7 @@ HINTS = {
         "examples": {
             "Tidy text": '" ".join(value.split()).title()',
             "Join two fields": 'f"{record.first} {record.last}"',
+            "Correct some values": '{"UK": "GB", "EL": "GR"}.get(value, value)',
             "Choose": '"company" if value else "person"',
             "Split a list": '[part.strip() for part in value.split(",") if part.strip()]',
             "Calculate": 'round(Decimal(value) * Decimal("1.25"), 2)',

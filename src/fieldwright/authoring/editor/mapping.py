@@ -100,7 +100,7 @@ class MappingView:
         records, mask = self.records, self._opened.mask
         place = max(0, min(place, len(records) - 1))
         self._warn()
-        trial = self._trial()
+        trial = self._trial(place)
         rows = [self._row(row, trial, place) for row in self._failing(trial)]
         if self.sample.error:
             self.problems.append(self._problem(self.sample.error, "sample"))
@@ -149,7 +149,7 @@ class MappingView:
         message, remedy = (self._opened.mask(self._spread.real(text)) for text in (message, remedy))
         return {"kind": kind, "level": level, "message": message, "remedy": remedy}
 
-    def _trial(self) -> Trial | None:
+    def _trial(self, place: int) -> Trial | None:
         if not self.records:
             return None
         # A rule with a mistake is a stand-in that makes null; a duplicate is sound by itself.
@@ -162,7 +162,7 @@ class MappingView:
         steps: list[Any] = [step for flow in self._bench.definition.flows for step in flow.steps]
         syncs = [step.config for step in steps if step.settings.type in ("sync_record", "transform_map")]
         written = {(config.connector, getattr(config, "target", None) or config.resource) for config in syncs}
-        return Trial(self.sample, self.records, Tree(self.tree.where, rules, self.tree.before), written)
+        return Trial(self.sample, self.records, Tree(self.tree.where, rules, self.tree.before), written, place)
 
     def _failing(self, trial: Trial | None) -> list[tuple[Row, dict[int, Exception]]]:
         """Each row with the records that it fails or skips."""
@@ -180,7 +180,7 @@ class MappingView:
     def _row(self, tried: tuple[Row, dict[int, Exception]], trial: Trial | None, place: int) -> Record:
         (row, errors), opened, mask = tried, self._opened, self._opened.mask
         outcome = trial.outcomes.get(row.lineage[0].path) if trial and row.enabled else None
-        made = value_made(row, outcome.made[place]) if outcome and place in outcome.made else ABSENT
+        made = value_made(row, outcome.made.get(place, outcome.partly)) if outcome else ABSENT
         result = cell(made, mask)
         if place in errors:
             text = self._problem(errors[place], "")["message"] or "SkipRecord"

@@ -182,11 +182,17 @@ class EnvFile:
             return
         quoted = {name: re.sub(r"(['\\])", r"\\\1", value) for name, value in self.added.items()}
         try:
-            if not self._path.exists() and not (ignored := self._path.with_name(".gitignore")).exists():
-                ignored.write_text(".env\n")
-            with open(self._path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.seek(0)
-                lead = "" if file.read()[-1:] in (b"", b"\n") else "\n"
-                file.write((lead + "".join(f"{name}='{value}'\n" for name, value in quoted.items())).encode())
+            if not self._path.exists():
+                _append(self._path.with_name(".gitignore"), [".env"], 0o666)
+            _append(self._path, [f"{name}='{value}'" for name, value in quoted.items()], 0o600)
         except OSError as error:
             raise Abort(f"cannot write to .env: {error.strerror}") from None
+
+
+def _append(path: Path, lines: list[str], mode: int) -> None:
+    """Adds the lines that the file lacks."""
+    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.seek(0)
+        old = file.read()
+        new = b"".join(line + b"\n" for line in map(str.encode, lines) if line not in old.splitlines())
+        file.write(b"\n" + new if new and old[-1:] not in (b"", b"\n") else new)

@@ -48,17 +48,26 @@ class End:
 def known_connectors(root: Path) -> list[Record]:
     """Those of the pipelines at the top of the folder, whose paths and `.env` a new one shares."""
     found: dict[str, Record] = {}
-    for file in sorted(path.name for path in root.iterdir() if path.suffix in (".yaml", ".yml")):
-        with suppress(FieldwrightError):
-            for name, settings in _connectors(root, file).items():
-                if isinstance(settings, dict) and settings.get("url"):
-                    found.setdefault(repr(settings), {"file": file, "name": name, "type": str(settings.get("type"))})
+    for opened in _neighbours(root):
+        for name, settings in _connectors(opened).items():
+            if isinstance(settings, dict) and settings.get("url"):
+                about = {"file": opened.file.name, "name": name, "type": str(settings.get("type"))}
+                found.setdefault(repr(settings), about)
     return list(found.values())
 
 
-def _connectors(root: Path, file: str) -> Record:
+def _neighbours(root: Path) -> Iterator[Opened]:
+    for file in sorted(path.name for path in root.iterdir() if path.suffix in (".yaml", ".yml")):
+        with suppress(FieldwrightError):
+            yield _opened(root, file)
+
+
+def _opened(root: Path, file: str) -> Opened:
     places.require_inside({file}, root, root)
-    opened = Opened(StoredText(root / Path(file).name, file), None)
+    return Opened(StoredText(root / Path(file).name, file), None)
+
+
+def _connectors(opened: Opened) -> Record:
     chosen = places.mapping_at(opened.data, "environments").get(
         (opened.definition and opened.definition.environment) or ""
     )
@@ -88,7 +97,7 @@ class Start:
             folder, resource = posixpath.split(end.file)
             settings = {"type": format_of(resource)} | settings | ({"path": folder} if folder else {})
         elif end.like:
-            settings = given = places.mapping_at(_connectors(self._root, end.like[0]), end.like[1])
+            settings = given = places.mapping_at(_connectors(_opened(self._root, end.like[0])), end.like[1])
         name = end.like[1] if end.like else str(settings.get("type"))
         name = side if self._settings.get(name, settings) != settings else name
         self._settings[name], self._names[side], self._resources[side] = settings, name, resource
@@ -217,6 +226,9 @@ class Start:
             raise Abort("the pipeline needs a name", "Use letters or digits.")
         if any((self._root / f"{stem}{ending}").exists() for ending in (".yaml", ".yml")):
             raise Abort(f"there is a pipeline file {stem} already", "Choose another name.")
+        for other in _neighbours(self._root):
+            if str(other.data.get("name")) == name.strip():  # the two would share their history
+                raise Abort(f"{other.file.name} has the name {name.strip()} already", "Choose another name.")
         with self._survey() as survey:
             _, rules, _, last = self._suggested(survey)
         rules = [draft for draft in rules if draft.dest not in (left_out or ())]

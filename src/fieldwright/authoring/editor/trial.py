@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fieldwright.authoring.editor.rows import Row
@@ -29,11 +29,15 @@ class Outcome:
 
     made: dict[int, Record] = field(default_factory=dict)
     dropped: dict[int, Exception] = field(default_factory=dict)
+    partly: Record = field(default_factory=dict)  # of the record in view, what the rows beside a failing one make
 
 
 class Trial:
-    def __init__(self, sample: Sample, records: list[Record], tree: Tree, written: set[tuple[str, str]]) -> None:
-        """The pipeline syncs into the resources that are `written`."""
+    def __init__(
+        self, sample: Sample, records: list[Record], tree: Tree, written: set[tuple[str, str]], place: int
+    ) -> None:
+        """The pipeline syncs into the resources that are `written`. The record at `place` is in view."""
+        self._place = place
         self._sample, self._records, self._tree, self._written = sample, records, tree, written
         definition, names = sample.definition, {name for code in tree.codes for name in code.names}
         self._namespace: Record = sample.namespace(names) | QUIET
@@ -53,9 +57,12 @@ class Trial:
         records = self._records
         if seeds:
             records = [record | {_MADE: copied(made)} for record, made in zip(records, self.results, strict=True)]
-        stored, rule.to_env = rule.to_env, False  # so that its value can be shown
+        stored, rule = rule.to_env, replace(rule, to_env=False)  # so that its value can be shown
         outcome = self._mapped([*seeds, rule], records, [])
-        rule.to_env = stored
+        error, shown = outcome.dropped.get(self._place), slice(self._place, self._place + 1)
+        while error and (rest := _without(rule, getattr(error, "where", None))):
+            again = self._mapped([*seeds, rule := rest], records[shown], [], shown)
+            error, outcome.partly = again.dropped.get(0), again.made.get(0, {})
         for place, made in outcome.made.items():
             (self._namespace["instance_env"] if stored else self.results[place]).update(made)
         outcome.dropped = {place: error for place, error in outcome.dropped.items() if place not in self.left_out}
@@ -73,14 +80,16 @@ class Trial:
             }
         return (name for name in earlier if "*" in wanted or loose(name) in wanted)
 
-    def _mapped(self, rules: list[Rule], records: list[Record], guards: list[Guard]) -> Outcome:
+    def _mapped(
+        self, rules: list[Rule], records: list[Record], guards: list[Guard], part: slice = slice(None)
+    ) -> Outcome:
         tree, sample = Tree(self._tree.where, rules, guards), self._sample
         try:
             mapping = CompiledMapping(
                 tree, dict(self._namespace), lambda lookup: sample.resolver_for(lookup, self._written), self._extras
             )
             made, dropped = mapping.map(
-                Batch.read("", range(len(records)), records, marked=True), sample.earlier or [{}] * len(records)
+                Batch.read("", range(len(records)), records, marked=True), sample.earlier[part] or [{}] * len(records)
             )
         except FieldwrightError as error:  # such as a lookup in a table that is not there
             made, dropped = [], [(place, error) for place in range(len(records))]
@@ -88,6 +97,16 @@ class Trial:
         if any(isinstance(error, TooSlow) for error in failed.values()):
             raise TooSlow
         return Outcome(dict(zip((n for n in range(len(records)) if n not in failed), made, strict=False)), failed)
+
+
+def _without(rule: Rule, where: str | None) -> Rule | None:
+    """The rule without the one below it that stands at `where`; None if it has no such."""
+    if rule.each and (rest := _without(rule.each, where)):
+        return replace(rule, each=rest)
+    for n, child in enumerate(fields := rule.fields or []):
+        if (rest := _without(child, where)) or str(child.where) == where:
+            return replace(rule, fields=[*fields[:n], *([rest] if rest else []), *fields[n + 1 :]])
+    return None
 
 
 def value_made(row: Row, made: Record) -> Any:

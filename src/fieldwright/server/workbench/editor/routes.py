@@ -26,7 +26,7 @@ router = APIRouter()
 _OFFERED: dict[type, tuple[str, ...]] = {
     Start: ("sample", "resources", "suggestion", "create"),
     Editor: (
-        *("outline", "step", "fields", "resource_fields", "resources", "values", "suggest"),
+        *("outline", "step", "fields", "resource_fields", "resources", "resource_of", "values", "suggest"),
         *("import_rows", "set_schema", "undo", "close"),
     ),
     Changes: (

@@ -93,4 +93,4 @@ addEventListener("focus", async () => {
   if (idle && outline && seen === session.outline?.version && outline.version !== seen) session.show();
 });
 
-session.show();
+ask("close").finally(() => session.show()); // a page that is loaded anew shows the systems as they are now

@@ -80,6 +80,10 @@ const CONTROLS = {
 
   object(field, value, change, context) {
     const own = { ...value };
+    if (field.fields.length === 1 && field.fields[0].kind === "code") {
+      const [{ name, language }] = field.fields;
+      return control({ kind: "code", label: field.label, language }, own[name], (code) => change(code && { [name]: code }), context);
+    }
     const changed = () => change(Object.keys(own).length ? own : undefined);
     return el("div", { class: "nested" }, form(field.fields, own, changed, context));
   },
@@ -151,7 +155,7 @@ export function labelled(field, made) {
   if (made.type === "checkbox") return el("label", { class: "option" }, made, el("span", {}, field.label, " ", help));
   const wide = !isPlain(field) && !(field.kind === "either" && isPlain(field.kinds[0]));
   const label = el("span", {}, field.label, field.required && el("span", { class: "needed", title: "Required" }, " *"));
-  return el("div", { class: `field${wide ? " whole" : ""}` }, label, made, help);
+  return el("div", { class: `field${wide ? " whole" : ""}` }, label, wide ? [help, made] : [made, help]);
 }
 
 /** A grid of these fields, which edits `values` in place. */

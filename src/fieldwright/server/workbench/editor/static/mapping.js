@@ -2,7 +2,7 @@
 
 import { showError, toast } from "/static/workbench.js";
 import { inspector } from "./inspector.js";
-import { button, el, empty, fill, icon, iconButton, latest, notice, samePath, spacer } from "./parts.js";
+import { button, el, empty, fill, icon, iconButton, latest, notice, samePath } from "./parts.js";
 import { idOf, needsAttention, rowElement, visibleRows } from "./rows.js";
 import { importRows, setSchema } from "./schemas.js";
 import { action, ask, save, session } from "./session.js";
@@ -128,7 +128,7 @@ export function mappingView(step, saved, options) {
 
   const importing = action(() => importRows(step, mapping.unused));
   const readAgain = action(async () => (await ask("close"), session.show()));
-  const toolbar = el("div", { class: "toolbar" }, filter, attention, spacer(),
+  const toolbar = el("div", { class: "toolbar" }, filter, attention,
     el("span", { class: "pager" }, previous, pager, next, iconButton("again", "Read the sample again", readAgain)),
     button("Schemas", action(() => setSchema(step, mapping)), "small"), button("Import rows", importing, "small"), button([icon("plus"), "Add row"], () => view.addBelow(), "small"));
   draw();

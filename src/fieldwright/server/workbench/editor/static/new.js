@@ -8,12 +8,18 @@ import { suggestionView } from "./suggestion.js";
 import { systemChooser } from "./system.js";
 
 const READING = ["encoding", "delimiter", "root", "totals", "trim"];
+const ENCODING = {
+  kind: "choice",
+  options: ["utf-8-sig", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "cp850", "utf-16", "cp932", "gb18030"],
+  help: "Excel saves `cp1252` in Western Europe and the Americas, and `cp1250` in Central Europe.",
+};
 const [forms, known] = await Promise.all([request("/new/forms"), request("/new/known")]);
 const ends = { source: null, destination: null };
 const ask = (method, sides, given = {}) => request(`/new/${method}`, { ...sides, arguments: given });
 const readSample = latest(async (source) => source && ask("sample", { source }));
 const readSuggestion = latest(async () => ends.source && ends.destination && ask("suggestion", ends));
 const preview = el("div");
+let shown = null; // the source that the preview is of
 
 function card(id) {
   const root = document.getElementById(id);
@@ -37,25 +43,28 @@ function chooser(side, chosen) {
 
 /** How a file is read: its sheet in view, and the rest folded away unless the file could not be read. */
 function reading(end, { type, sheets, sheet }, open) {
-  const fields = forms.connectors[type].fields.filter((field) => READING.includes(field.name));
+  const fields = forms.connectors[type].fields.filter((field) => READING.includes(field.name))
+    .map((field) => (field.name === "encoding" ? { ...field, ...ENCODING } : field));
   const settings = grid(fields, end.settings, () => {});
   settings.addEventListener("change", () => setSource(end));
   const choose = (name) => ((end.settings.sheet = name), setSource(end));
   return el("div", { class: "card-body stack reading" },
     sheets.length > 1 && el("label", { class: "row" }, "Sheet", select("Sheet", sheets.map((one) => [one, one]), end.settings.sheet ?? sheet, choose)),
-    folded("How the file is read", () => settings, open || fields.some((field) => field.name in end.settings)));
+    folded("How the file is read", () => settings, open));
 }
 
 async function setSource(end) {
   ends.source = null;
   source.done();
   suggest();
+  const wasOpen = Boolean(preview.querySelector("details[open]")) && end === shown;
+  shown = end;
   fill(preview, end && waiting("Reading…"));
   const notes = (...all) => el("div", { class: "notes" }, ...all);
   try {
     const sample = await readSample(end);
     if (!sample) return;
-    const settings = end.file && reading(end, sample, Boolean(sample.error));
+    const settings = end.file && reading(end, sample, Boolean(sample.error) || wasOpen);
     if (sample.error) return fill(preview, notes(notice(sample.error)), settings);
     ends.source = end;
     source.done(`${end.file ?? end.resource} · ${sample.more ? "at least " : ""}${counted(sample.count, "record")}, ${counted(sample.columns.length, "field")}`);

@@ -35,7 +35,7 @@ export const empty = (symbol, title, text, ...more) =>
 /** A problem or a refused request: its `message`, `remedy` and perhaps `level` and `line`. */
 export function notice({ message, remedy, level = "bad", line }, ...more) {
   const text = el("div", { class: "grow" }, line ? `Line ${line}: ` : "", message);
-  if (remedy) text.append(el("div", { class: "muted" }, remedy));
+  if (remedy) text.append(el("div", { class: "muted" }, prose(remedy)));
   return el("div", { class: `notice problem ${level}`, role: level === "bad" && "alert" }, text, ...more);
 }
 

@@ -55,7 +55,7 @@ function place(box, opener) {
     left: `${Math.max(8, Math.min(at.left, innerWidth - width - 8))}px`,
     top: below ? `${at.bottom + 4}px` : "auto",
     bottom: below ? "auto" : `${innerHeight - at.top + 4}px`,
-    maxHeight: `${Math.min(400, (below ? innerHeight - at.bottom : at.top) - 12)}px`,
+    [below ? "maxHeight" : "height"]: `${Math.min(400, (below ? innerHeight - at.bottom : at.top) - 12)}px`,
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { request } from "/static/workbench.js";
 import { select } from "./form.js";
-import { button, el, fill, icon, notice, waiting } from "./parts.js";
+import { button, dialog, el, fill, icon, notice, tabs, waiting } from "./parts.js";
 import { picker } from "./picker.js";
 
 const PASTED = [["csv", "Cells of a spreadsheet, or CSV"], ["json", "JSON"], ["jsonl", "JSON Lines"], ["xml", "XML"], ["yaml", "YAML"]];
@@ -50,4 +50,13 @@ export function sampleWays(chosen) {
   }
 
   return { Upload: upload, Paste: paste, "In this folder": inFolder };
+}
+
+/** Resolves with a file's path, with "" for the `other` way, or with nothing. */
+export function chooseSample(title, about, other = {}) {
+  return dialog(title, (close) => {
+    const ways = { ...Object.fromEntries(Object.entries(other).map(([name, build]) => [name, () => build(close)])), ...sampleWays(close) };
+    const way = el("div", { class: "stack" }, Object.values(ways)[0]());
+    return { body: [el("p", { class: "muted" }, about), tabs(Object.keys(ways), (name) => fill(way, ways[name]())), way] };
+  }, "broad");
 }

@@ -1,22 +1,13 @@
 // The dialogs that import rows, and that set the schemas which a mapping is checked against.
 
 import { toast } from "/static/workbench.js";
-import { button, counted, dialog, el, fill, tabs } from "./parts.js";
-import { sampleWays } from "./sample.js";
+import { button, counted, dialog, el } from "./parts.js";
+import { chooseSample } from "./sample.js";
 import { session, write } from "./session.js";
-
-/** Resolves with a file's path, with "" for the `other` way, or with nothing. */
-function chooseSample(title, about, other = {}) {
-  return dialog(title, (close) => {
-    const ways = { ...Object.fromEntries(Object.entries(other).map(([name, build]) => [name, () => build(close)])), ...sampleWays(close) };
-    const way = el("div", { class: "stack" }, Object.values(ways)[0]());
-    return { body: [el("p", { class: "muted" }, about), tabs(Object.keys(ways), (name) => fill(way, ways[name]())), way] };
-  }, "broad");
-}
 
 export async function importRows(step, unused) {
   const previous = (close) => [
-    el("p", {}, unused.length ? `No row reads ${unused.map((field) => field.name).join(", ")}.` : "Every field that the previous step gives is read already."),
+    el("p", { class: "row" }, unused.length ? ["Not mapped yet:", ...unused.map((field) => el("span", { class: "badge" }, field.name))] : "Every field that the previous step gives is mapped already."),
     el("div", { class: "row" }, button("Import these", () => close(""), "primary", { disabled: !unused.length, autofocus: unused.length > 0 }))];
   const sample = await chooseSample("Import rows", "Adds a row for each field that none reads yet, and that has a likely destination.", { "Previous step": previous });
   if (sample === undefined) return;

@@ -1,20 +1,23 @@
 // The form of a step, a connector or a trigger, and what a step gives.
 
-import { toast } from "/static/workbench.js";
+import { showError, toast } from "/static/workbench.js";
 import { folded, form, grid, labelled } from "./form.js";
 import { isRecord } from "./literal.js";
 import { offering } from "./offers.js";
 import { groupOf } from "./outline.js";
-import { button, counted, el, empty, fill, notice, recordTable, spacer } from "./parts.js";
-import { save, session } from "./session.js";
+import { button, counted, el, empty, fill, icon, notice, recordTable, spacer } from "./parts.js";
+import { chooseSample } from "./sample.js";
+import { ask, save, session } from "./session.js";
 
 const EDITED_ELSEWHERE = ["fields", "source", "destination"]; // of a map step
+
+const isLocal = (connector) => session.forms.connectors[connector?.type]?.reads && !connector.settings.url;
 
 function stepForm(part, settings, changed) {
   const { forms, outline } = session;
   const config = (settings.config = isRecord(settings.config) ? settings.config : {});
   if (part.type === "map") config.fields ??= {};
-  const own = el("div"), context = offering(config, part.path);
+  const own = el("div", { class: "stack" }), context = offering(config, part.path);
   function draw() {
     const connector = outline.connectors.find((one) => one.label === config.connector);
     const filters = (part.type === "read" && forms.connectors[connector?.type]?.filters) || [];
@@ -23,7 +26,12 @@ function stepForm(part, settings, changed) {
     fill(own, form([...new Set([...first, ...fields]), ...filters], config, (name) => {
       changed();
       if (name === "connector" && part.type === "read") draw(), own.querySelector("select").focus();
-    }, context));
+    }, context), part.type === "read" && isLocal(connector) && el("div", {}, button([icon("upload"), "Read another file…"], anotherFile)));
+  }
+  async function anotherFile() {
+    const file = await chooseSample("Read another file", "The step reads it from now on. The earlier file stays where it is.");
+    const resource = file && (await ask("resource_of", { connector: config.connector, file }).catch(showError));
+    if (resource) (config.resource = resource), changed(), draw();
   }
   draw();
   const isSet = forms.step.some((field) => field.name !== "name" && field.name in settings);
