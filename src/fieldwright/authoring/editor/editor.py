@@ -50,12 +50,13 @@ class Editor:
         self._bench: Bench | None = None
         self._checked: tuple[Opened, Bench, dict[KeyPath, Checker]] | None = None
         self._history: deque[tuple[bytes, str]] = deque(maxlen=50)  # a file's content, and the version made of it
+        self._too_slow: dict[KeyPath, Abort] = {}
         self._timer: threading.Timer | None = None
 
     def close(self) -> None:
         """Forgets the samples, so that they are read anew."""
         with self._lock:
-            bench, self._bench = self._bench, None
+            bench, self._bench, self._too_slow = self._bench, None, {}
             if bench is not None:
                 bench.close()
 
@@ -73,7 +74,11 @@ class Editor:
             outline = opened.outline(self._checker(opened, step).findings)
             return own | {"outline": outline | {"can_undo": self._can_undo(opened)}}
 
-        return self._looking(work)
+        try:
+            return self._looking(work)
+        except TooSlow as error:  # its rows must stay editable
+            self._too_slow[step] = Abort(error.message, f"{error.remedy} Then read the sample again.")
+            return self._looking(work)
 
     def draft(self, version: str, step: KeyPath, change: Change, record: int = 0) -> Record:
         """The `mapping` as it would be after a change, which is not saved."""
@@ -84,7 +89,9 @@ class Editor:
             data = self._confined(opened, changes.document.text)
             for key in step:
                 data = data[key]
-            return {"mapping": self._view(opened, step, mapping_at(data, "config")).shown(record), "place": place}
+            view = self._view(opened, step, mapping_at(data, "config"))
+            view.document = changes.document
+            return {"mapping": view.shown(record), "place": place}
 
         return self._looking(work, version)
 
@@ -258,17 +265,18 @@ class Editor:
     def _view(self, opened: Opened, step: KeyPath, config: Record | None = None) -> MappingView:
         config = mapping_at(opened.step(step), "config") if config is None else config
         sides = Sides(*self._checker(opened, step).sides.get(step, ()))
-        return MappingView(opened, self._benched(opened), step, config, sides)
+        view = MappingView(opened, self._benched(opened), step, config, sides)
+        view.without_sample = self._too_slow.get(step)
+        return view
 
     def _scope(self, opened: Opened, step: KeyPath, parent: KeyPath | None) -> tuple[Shape, Shape]:
         exists = step[-1] in range(len(opened.steps(step[:-1])))
         return self._view(opened, step, None if exists else {}).scope(parent)
 
     def _output(self, opened: Opened, step: KeyPath) -> Record:
-        error: FieldwrightError | None
+        error: FieldwrightError | None = self._too_slow.get(step)
         try:
-            flow = opened.flow_to(step, own=True)
-            error = None
+            flow = Flow("", []) if error else opened.flow_to(step, own=True)
         except Abort as refusal:
             flow, error = Flow("", []), refusal
         sample = self._benched(opened).sample(flow, EVERYTHING)

@@ -104,4 +104,5 @@ def forms() -> Record:
 
 def _filter(name: str, connector: str, is_code: bool) -> Record:
     field = {"name": name, "label": name.capitalize(), "help": f"Chooses what to read from `{connector}`."}
-    return field | {"usual": True} | ({"kind": "code", "language": "Python"} if is_code else {"kind": "literal"})
+    language = "Python" if is_code else "SQL" if name == "query" else None
+    return field | {"usual": True, "kind": "code" if language else "literal", "language": language}

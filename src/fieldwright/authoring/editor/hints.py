@@ -47,6 +47,11 @@ HINTS = {
         "names": _PYTHON,
         "examples": {"Test a field": 'record.status != "closed"', "Add a field": 'record.origin = "legacy"\nrecord'},
     },
+    "http": {
+        "names": _PYTHON
+        | {"data": "After the request: the parsed answer.", "response": "After the request: status_code and headers."},
+        "examples": {"Wrap the body": '{"order": record}', "Pick the records": 'data["items"]'},
+    },
     "JSONata": {
         "names": {"record": "The current record. Its fields are there by name too."}
         | {"arguments": _PYTHON["arguments"], "variables": _PYTHON["vars"], "steps": "What earlier steps made."},

@@ -41,7 +41,9 @@ class Sides:
 
 class MappingView:
     def __init__(self, opened: Opened, bench: Bench, path: KeyPath, config: Record, sides: Sides) -> None:
-        """`config` is the step's, perhaps with a change that is not saved."""
+        """`config` is the step's, perhaps with a change that is not saved; `document` then has that too."""
+        self.document = opened.document
+        self.without_sample: Abort | None = None  # why none is to be read
         self._opened, self._bench, self._path, self._config = opened, bench, path, config
         self.rows = list(rows_of(config.get("fields"), (*path, "config", "fields")))
         real = opened.where
@@ -64,6 +66,8 @@ class MappingView:
     def sample(self) -> Sample:
         wanted = Needs(needs(self.tree).paths, whole=True)
         try:
+            if self.without_sample:
+                raise self.without_sample
             return self._bench.sample(self._opened.flow_to(self._path, own=False), wanted)
         except Abort as error:
             self.problems.append(self._problem(error, "sample"))
@@ -150,7 +154,7 @@ class MappingView:
         return {"kind": kind, "level": level, "message": message, "remedy": remedy}
 
     def _trial(self, place: int) -> Trial | None:
-        if not self.records:
+        if not self.records or self.without_sample:
             return None
         # A rule with a mistake is a stand-in that makes null; a duplicate is sound by itself.
         unsound = {
@@ -189,7 +193,7 @@ class MappingView:
         if failed:
             problem = self._problem(errors[place if place in failed else failed[0]], "fails")
             row.problems.append(problem | {"places": failed})
-        comment = opened.document.comment(row.path)
+        comment = self.document.comment(row.path)
         return {
             "path": row.path,
             "parent": row.parent and row.parent.path,
@@ -200,7 +204,7 @@ class MappingView:
             "rule": opened.veil.shown(row.path, row.rule),
             "enabled": row.enabled,
             "doubt": mask(comment.removeprefix(DOUBT).strip()) if comment.startswith(DOUBT) else "",
-            "anchor": opened.document.anchor_around(row.path),
+            "anchor": self.document.anchor_around(row.path),
             "problems": row.problems,
             "read": cell(value_read(row, self.records[place]), mask) if self.records else None,
             "made": result,

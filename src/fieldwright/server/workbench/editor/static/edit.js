@@ -58,6 +58,11 @@ function draw({ part, mapping, output }, options) {
   if (part.isNew) body.querySelector("input, select, textarea")?.focus();
 }
 
+function reasons({ message, remedy, findings = [] }) {
+  const [first, ...more] = findings.length ? findings.flatMap((one) => [`${one.where}  ${one.message}`, one.remedy]) : [message, remedy];
+  return [first, ...more.filter(Boolean).map((text) => el("p", {}, prose(text)))];
+}
+
 session.show = async (path = current, options = {}) => {
   holder.ariaBusy = "true";
   try {
@@ -71,7 +76,7 @@ session.show = async (path = current, options = {}) => {
   } catch (error) {
     fill(banner);
     fill(document.getElementById("outline"));
-    fill(holder, empty("alert", "This file cannot be edited here", error.message, el("p", {}, error.remedy), button("Try again", () => session.show())));
+    fill(holder, empty("alert", "This file cannot be edited here", ...reasons(error), button("Try again", () => session.show())));
   }
   holder.ariaBusy = null;
 };

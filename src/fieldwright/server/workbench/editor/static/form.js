@@ -72,7 +72,7 @@ const CONTROLS = {
   choice(field, value, change) {
     const options = field.options.map((one) => [one, String(one)]);
     if (field.default == null) return select(field.label, [[undefined, field.required ? "Choose…" : "–"], ...options], value ?? undefined, change);
-    return select(field.label, options, value ?? field.default, (one) => change(one === field.default ? undefined : one));
+    return select(field.label, options, value ?? field.default, change);
   },
 
   code: (field, value, change, { hints }) =>

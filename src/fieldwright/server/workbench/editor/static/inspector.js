@@ -80,7 +80,7 @@ export function inspector(row, view) {
       ruleForm(view.step, row.parent, draft, changed)),
     el("div", { class: "previewed" }, el("small", {}, "Preview"), result),
     el("div", { class: "card-foot" }, row.container && button([icon("plus"), "Row below"], () => view.addBelow(row), "quiet"), spacer(), button("Cancel", cancel), submit));
-  root.addEventListener("keydown", (event) => event.key === "Escape" && view.close());
+  root.addEventListener("keydown", (event) => event.key === "Escape" && (event.preventDefault(), view.close()));
 
   if (row.path) show(row);
   else fill(result, el("span", { class: "muted" }, "Choose a source and a destination."));

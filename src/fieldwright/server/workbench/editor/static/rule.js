@@ -31,7 +31,8 @@ export function ruleForm(step, parent, draft, changed) {
     const own = OWN[action] ?? [], nests = NESTING.includes(action);
     const shown = new Set(["from", "value", action, ...NESTING, ...Object.values(OWN).flat(), ...CONVERSION, ...USUAL, "lookup", ...(nests ? ["values"] : [])]);
     const rest = session.forms.rule.map((field) => field.name).filter((name) => !shown.has(name) || (name in rule && ["value", "strict_types"].includes(name) && name !== action && !own.includes(name)));
-    const some = (names) => grid(names.map(declared), rule, changed, context);
+    const loops = action !== "fields" || "code" in rule || "jsonata" in rule;
+    const some = (names) => grid(names.map((name) => (name === "loop" ? { ...declared(name), default: loops } : declared(name))), rule, changed, context);
     fill(root,
       el("div", { class: "grid" }, action !== "value" && source(), draft.dest && destination()),
       labelled({ label: "Action", help: ACTIONS[action].help, kind: "choice" }, actions),

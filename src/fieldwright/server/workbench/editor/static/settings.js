@@ -18,6 +18,7 @@ function stepForm(part, settings, changed) {
   const config = (settings.config = isRecord(settings.config) ? settings.config : {});
   if (part.type === "map") config.fields ??= {};
   const own = el("div", { class: "stack" }), context = offering(config, part.path);
+  if (part.type === "http") context.hints = { ...forms.hints, Python: forms.hints.http };
   function draw() {
     const connector = outline.connectors.find((one) => one.label === config.connector);
     const filters = (part.type === "read" && forms.connectors[connector?.type]?.filters) || [];
