@@ -5,6 +5,7 @@ import shutil
 import socket
 import threading
 import time
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -50,9 +51,26 @@ class Catalog:
         return path
 
 
+class Service:
+    def __init__(self, folder):
+        self.folder, self.environ, self.env, self.catalog = folder, os.environ, None, Catalog(folder)
+
+    def start(self, file, kind, env=None, **options):
+        return getattr(fieldwright.load(self.catalog.path(file), env), kind)(**options).run
+
+    def status(self, file, run, env=None):
+        return fieldwright.load(self.catalog.path(file), env).run_details(run)
+
+
 @pytest.fixture
 def served(project):
     """The address of a server on the project's folder."""
+    with serving(project.folder) as address:
+        yield address
+
+
+@contextmanager
+def serving(folder):
     import uvicorn
     from fastapi import FastAPI
 
@@ -60,7 +78,7 @@ def served(project):
     from fieldwright.server.workbench.app import mount
 
     app = FastAPI()
-    mount(app, SimpleNamespace(folder=project.folder, environ=os.environ, env=None, catalog=Catalog(project.folder)))
+    mount(app, Service(folder))
     protect(app, TOKEN, [])
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -68,9 +86,11 @@ def served(project):
         thread.start()
         while not server.started:
             time.sleep(0.01)
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @pytest.fixture

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import replace
-from importlib import import_module
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -14,16 +10,19 @@ from starlette.exceptions import HTTPException
 
 from fieldwright.records.errors import FieldwrightError, SetupError
 from fieldwright.records.where import Finding
-from fieldwright.server.workbench.pages import HERE, Service, render, wants_page
+from fieldwright.server.workbench import history, home, planning
+from fieldwright.server.workbench.editor import routes as editor
+from fieldwright.server.workbench.pages import HERE, Service, inside, render, wants_page
+from fieldwright.server.workbench.reviews import Reviews
 
 
 def mount(app: FastAPI, service: Service) -> None:
     """Gives the workbench every address that `app` has no route for."""
     workbench = FastAPI(openapi_url=None)
-    workbench.state.service = service
-    if (HERE / "editor" / "routes.py").exists():
-        workbench.include_router(import_module("fieldwright.server.workbench.editor.routes").router)
-    workbench.mount("/static/editor", StaticFiles(directory=HERE / "editor" / "static", check_dir=False))
+    workbench.state.service, workbench.state.reviews = service, Reviews()
+    for pages in (home, editor, planning, history):
+        workbench.include_router(pages.router)
+    workbench.mount("/static/editor", StaticFiles(directory=HERE / "editor" / "static"))
     workbench.mount("/static", StaticFiles(directory=HERE / "static"))
     for kind in (FieldwrightError, HTTPException, RequestValidationError, Exception):
         workbench.add_exception_handler(kind, _show_error)
@@ -35,8 +34,7 @@ def _show_error(request: Request, error: Exception) -> Response:
     status, remedy = 400, ""
     findings: list[Finding] = []
     if isinstance(error, SetupError):
-        inside = f"{request.app.state.service.folder}{os.sep}"
-        findings = [replace(finding, where=finding.where.removeprefix(inside)) for finding in error.findings]
+        findings = inside(request.app.state.service, error.findings)
         status, message = 422, "the pipeline file has mistakes"
     elif isinstance(error, FieldwrightError):
         message, remedy = error.message, error.remedy

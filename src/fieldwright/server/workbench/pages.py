@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
@@ -14,8 +16,11 @@ from fastapi.responses import HTMLResponse
 
 from fieldwright import api
 from fieldwright.pipeline.definition import Definition
+from fieldwright.records.where import Finding
+from fieldwright.server.workbench.display import FILTERS
 
 Service: TypeAlias = Any
+Onward: TypeAlias = dict[str, str]  # the answer to a POST: the `location` of the next page
 HERE = Path(__file__).parent
 
 
@@ -34,7 +39,7 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.globals["url"] = url
-templates.filters["number"] = "{:,}".format
+templates.filters |= FILTERS
 
 
 def render(request: Request, template: str, /, status: int = 200, **context: Any) -> HTMLResponse:
@@ -53,6 +58,11 @@ def wants_page(request: Request) -> bool:
     return request.method in ("GET", "HEAD") and "json" not in request.headers.get("accept", "")
 
 
+def inside(service: Service, findings: Iterable[Finding]) -> list[Finding]:
+    """With their files named from the served folder."""
+    return [replace(finding, where=finding.where.removeprefix(f"{service.folder}{os.sep}")) for finding in findings]
+
+
 @dataclass
 class Target:
     """A pipeline file in the served folder, and the environment to use it in."""
@@ -64,6 +74,13 @@ class Target:
 
     def url(self, path: str, /, **parameters: object) -> str:
         return url(path, **{"file": self.file, "env": self.env} | parameters)
+
+    def onward(self, path: str, /, **parameters: object) -> Onward:
+        return {"location": self.url(path, **parameters)}
+
+    def start(self, kind: str, **options: Any) -> str:
+        """Queues a run, and gives its id."""
+        return str(self.service.start(self.file, kind, self.env, **options))
 
     def load(self) -> api.Pipeline:
         """The file as it is now. Raises `SetupError`, which the workbench shows as a list of findings."""
