@@ -8,6 +8,8 @@ from pathlib import Path
 from benchmarks import cache
 
 ROOT = cache.HERE.parent
+FIELDWRIGHT = Path(sys.executable).with_name("fieldwright")
+CHECKOUT = {"PYTHONPATH": ROOT / "src"}  # the variables under which it runs this checkout's source
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,12 +40,7 @@ class Fieldwright(Contender):
 
     def prepare(self, home, folder, arguments):
         shutil.copy(home / self.script, folder / "pipeline.yaml")  # its history is kept beside it
-        return [
-            Path(sys.executable).with_name("fieldwright"),
-            *(arguments or ["run"]),
-            *self.flags,
-            "pipeline.yaml",
-        ], {"PYTHONPATH": ROOT / "src"}
+        return [FIELDWRIGHT, *(arguments or ["run"]), *self.flags, "pipeline.yaml"], CHECKOUT
 
 
 class Python(Contender):

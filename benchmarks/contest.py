@@ -33,7 +33,7 @@ def hold(workload, contenders, folder, *, scale, repeat, keep):
 
     def attempt(contender, size):
         place = folder / re.sub(r"\W+", "-", f"{workload.name} {next(numbers)} {contender.name}")
-        trial = Trial(workload, contender, size, place, server)
+        trial = Trial(workload, contender, size, place, server, keep)
         try:
             workload.run(trial)
         except (Failed, *UNAVAILABLE) as failure:

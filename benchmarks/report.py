@@ -52,15 +52,34 @@ def _row(one, ours, workload):
     }
 
 
+def _growth_row(runs):
+    large, small = runs[0], runs[-1]
+    problem = large.problem or small.problem
+    return {
+        "Case": large.phase,
+        "Records": f"{large.records:,}",
+        "Seconds": f"{large.seconds:.2f}",
+        "CPU s": f"{large.cpu_seconds:.2f}",
+        "Peak MB": f"{large.megabytes:.0f}",
+        "Seconds at a tenth": f"{small.seconds:.2f}" if small is not large else "",
+        "MB at a tenth": f"{small.megabytes:.0f}" if small is not large else "",
+        "Growth": f"{large.seconds / small.seconds:.1f}×" if small is not large else "",
+        "Problem": f"**{problem}**" if problem else "",
+    }
+
+
 def section(contest):
     rows = []
     for runs in _median_runs(contest.measurements):
+        if contest.workload.shows_growth:
+            rows.append(_growth_row(runs))
+            continue
         ours = next((one for one in runs if isinstance(one.contender, Fieldwright)), None)
         rows += [_row(one, ours, contest.workload) for one in runs]
     lines = [f"### {contest.workload.name}: {contest.workload.title}", ""]
     if rows:
         columns = [name for name in max(rows, key=len) if any(row.get(name) for row in rows)]
-        rule = ["---" if name in ("Phase", "Contender", "Target") else "--:" for name in columns]
+        rule = ["---" if name in ("Phase", "Case", "Contender", "Target", "Problem") else "--:" for name in columns]
         cells = [columns, rule, *([row.get(name, "") for name in columns] for row in rows)]
         lines += ["| " + " | ".join(line) + " |" for line in cells]
     lines += [f"\n{who} failed: {reason}" for who, reason in contest.failures]

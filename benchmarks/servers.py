@@ -8,12 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.databases import PostgresServer
+from tests.support.databases import MariaDBServer, PostgresServer
 from tests.support.odoo import SCRIPT
 
 
 def postgresql():
     return PostgresServer(durable=True)
+
+
+def mariadb():
+    return MariaDBServer(durable=True)
 
 
 @contextlib.contextmanager

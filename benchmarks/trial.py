@@ -32,9 +32,9 @@ class Measurement:
 
 
 class Trial:
-    def __init__(self, workload, contender, size, folder, server):
+    def __init__(self, workload, contender, size, folder, server, keep=False):
         self.workload, self.contender, self.size, self.folder, self.server = workload, contender, size, folder, server
-        self.measurements = []
+        self.measurements, self.keep = [], keep
         self.out = folder / "out"
         self.out.mkdir(parents=True)
 
@@ -50,24 +50,31 @@ class Trial:
     def measure(self, phase="", *arguments, records=None, **variables):
         """Times the contender as a whole process, with these arguments and environment variables."""
         command, own = self.contender.prepare(self.workload.home, self.folder, arguments)
+        self.time(phase, command, own | variables, records)
+
+    def time(self, phase, command, variables, records=None, status=0):
+        """Gives the file with the command's standard output."""
         environ = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "FIELDWRIGHT"))}
-        environ |= {name: str(value) for name, value in {**own, **variables, "no_proxy": "127.0.0.1"}.items()}
+        environ |= {name: str(value) for name, value in {**variables, "no_proxy": "127.0.0.1"}.items()}
         report, log = self.folder / "usage", self.folder / f"{len(self.measurements) + 1}.log"
-        with log.open("wb") as file:
-            status = subprocess.call(
+        with log.open("wb") as file, log.with_suffix(".out").open("wb") as printed:
+            ended = subprocess.call(
                 [sys.executable, "-I", "-S", HERE / "launch.py", report, *command],
                 cwd=self.folder,
                 env=environ,
                 stdin=subprocess.DEVNULL,
-                stdout=file,
+                stdout=printed,
                 stderr=file,
             )
-        if status:
-            raise Failed(f"exit status {status}\n{log.read_text(errors='replace')[-2000:]}")
+        if ended != status:
+            said = log.with_suffix(".out").read_text(errors="replace")[:1000] + log.read_text(errors="replace")[-2000:]
+            raise Failed(f"exit status {ended}\n{said}")
         seconds, cpu_seconds, peak = map(float, report.read_text().split())
         records = records or self.size
         self.measurements.append(Measurement(self.contender, phase, records, seconds, cpu_seconds, peak / 1e6))
-        print(f"{self.workload.name} {self.contender.name} {phase}".rstrip() + f": {seconds:.2f} s", file=sys.stderr)
+        who = f"{self.workload.name} {self.contender.name} {phase}".rstrip()
+        print(f"{who}: {seconds:.2f} s, {cpu_seconds:.2f} CPU s, {peak / 1e6:.0f} MB", file=sys.stderr)
+        return log.with_suffix(".out")
 
     def produced(self, records, expected=None):
         """Notes what the last phase left, which has to agree with the other contenders and with `expected`."""

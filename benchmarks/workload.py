@@ -15,6 +15,8 @@ class Workload:
     scales = True
     runs = 1  # for each --repeat; more where one run is too short to time
     memory_target = None  # in MB
+    shows_growth = False  # its two contenders are fieldwright at two sizes, and share a row of the results
+    cases = {}  # noqa: RUF012  # by name, the parts that --case can choose
 
     @property
     def home(self):

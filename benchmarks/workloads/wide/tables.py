@@ -1,0 +1,91 @@
+"""Cases for syncs into each database."""
+
+from benchmarks.workloads.group.workload import lines_csv
+from benchmarks.workloads.wide import material
+from benchmarks.workloads.wide.case import DATABASES
+from benchmarks.workloads.wide.material import COLUMNS, MAP, OUT, TABLE, WIDTH
+from tests.support.project import key, read, step, sync
+
+CUSTOMERS, SYNC = read("customers"), sync("customers")
+
+
+def databases(case):
+    for kind in DATABASES:
+        count = case.customers(100_000)
+        case.database(kind, TABLE)
+        case.pipeline(CUSTOMERS, MAP, SYNC)
+        case.run(f"{kind}: create", count, created=count)
+        case.customers(100_000, edit_every=1)
+        case.run(f"{kind}: update every record", count, updated=count)
+        case.pipeline(read("customers", "db"), OUT)
+        case.run(f"{kind}: `read`", count, written=count)
+        case.pipeline(CUSTOMERS, MAP, step("write", connector="db", resource="customers", mode="replace"))
+        case.run(f"{kind}: `write`", count, written=count)
+
+
+def no_index(case):
+    for kind in DATABASES:
+        count = case.customers(200_000)
+        case.database(kind, TABLE.replace(" unique", ""))
+        case.pipeline(CUSTOMERS, MAP, SYNC)
+        case.run(f"{kind}: create by a key with no index", count, created=count)
+        case.customers(200_000, edit_every=100)
+        case.run(f"{kind}: update 1% by it", count, updated=-(-count // 100))
+
+
+def failing(case):
+    case.give("customers.csv", material.flawed_csv(count := case.scaled(50_000) // 20 * 20))
+    for kind in DATABASES:
+        check = "constraint plus check (credit_limit >= 0)"
+        database = case.database(kind, f"create table customers (ref varchar(20) primary key, {COLUMNS}, {check})")
+        case.pipeline(CUSTOMERS, MAP, SYNC, name=kind)
+        case.run(f"{kind}: 5% fail in the mapping, 5% are refused", count, failed=count // 10)
+    database.sql("alter table customers drop constraint plus")
+    case.run("`retry` them", count // 10, "retry", created=count // 20, failed=count // 20)
+
+
+def wide_table(case):
+    case.give("wide.csv", material.wide_csv(count := case.scaled(10_000)))
+    kinds = ("text", "integer", "numeric(8, 2)", "text")
+    columns = ", ".join(f"c{c} {kinds[c % 4]}" for c in range(1, WIDTH))
+    for kind in ("SQLite", "PostgreSQL"):
+        case.database(kind, f"create table wide (ref text primary key, {columns})")
+        case.pipeline(read("wide"), sync("wide", key="ref"))
+        case.run(f"{kind}: create {WIDTH} columns", count, created=count)
+        case.run(f"{kind}: find them unchanged", count, unchanged=count)
+
+
+def children(case):
+    case.give("lines.csv", lines_csv(count := case.scaled(50_000) // 5 * 5))
+    case.database(
+        "PostgreSQL",
+        "create table orders (id {serial}, order_no text unique, customer text)",
+        "create table lines (id {serial}, order_id integer references orders, line integer, sku text, price numeric)",
+    )
+    lines = {"from": "lines", "items": {"line": key("line"), "sku": "sku", "price": "price"}, "unlink": True}
+    case.pipeline(
+        read("lines"),
+        step("group", by="order_no", into="lines", header="customer"),
+        step("map", fields={"order_no": key("order_no"), "customer": "customer", "lines": lines}),
+        sync("orders"),
+    )
+    case.run("create orders with their lines", count, created=count // 5)
+    case.run("find those unchanged", count, unchanged=count // 5)
+    case.run("`undo` them", count, "undo", "--yes", deleted=count // 5)
+
+
+def sync_options(case):
+    count = case.customers(50_000)
+    for label, settings in {
+        "`limits`": {"limits": {"failed": 0}},
+        "`on_duplicate: last`": {"on_duplicate": "last"},
+        "`source_id`": {"source_id": "record.ref"},
+        "alternative keys": {"key": [["ref"], ["email", "name"]]},
+        "`create_table`": {"create_table": True},
+        "`prune`": {"prune": "delete"},
+    }.items():
+        case.database("SQLite", *[] if "create_table" in settings else [TABLE])
+        case.pipeline(CUSTOMERS, MAP, sync("customers", **settings))
+        case.run(f"sync with {label}", count, created=count)
+    left = case.customers(40_000)
+    case.run("prune a fifth", count, deleted=count - left)
