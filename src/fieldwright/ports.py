@@ -152,7 +152,7 @@ class Inbox(Protocol):
 
 class Sink(Protocol):
     def write(self, records: list[Record]) -> None:
-        """Takes all of these records, which hold no bookkeeping, or raises `RecordError` and takes none."""
+        """Takes all of these records, which hold no bookkeeping, or raises `RecordError` or `PartlyWritten`."""
 
     def prepare(self) -> None:
         """Does everything that can still fail, short of showing the result. Called on all sinks before `commit`."""
@@ -220,7 +220,8 @@ class Table(Protocol):
     """A resource that can be synced. Values in and out have the types of `resource.fields`.
 
     Reads see archived records, take any number of values, and give rows of `(*fields, id)`.
-    A write is atomic, gets at most `resource.write_size` rows, and is committed when it returns.
+    A write gets at most `resource.write_size` rows, is committed when it returns, and is atomic unless it raises
+    `PartlyWritten`.
     A `many_to_many` value in a write is the whole new list of ids.
     """
 

@@ -149,4 +149,4 @@ def test_a_user_with_few_rights(postgresql, open_sql):
     postgresql.sql("alter table t enable row level security; create policy small on t using (n < 10)")
     table = open_sql(postgresql.url.replace(server.user, role)).table("t")
     with pytest.raises(RecordError, match="row-level security"):
-        table.create(["n"], [(7,), (70,)])
+        table.create(["n"], [(70,)])

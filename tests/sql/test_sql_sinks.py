@@ -2,6 +2,7 @@
 
 import pytest
 
+from fieldwright.records.bulk import refused
 from fieldwright.records.errors import Abort, RecordError
 
 
@@ -24,16 +25,15 @@ def test_append_fits_values_and_commits_each_write(db, rows):
 
 
 @pytest.mark.parametrize("mode", ["append", "replace"])
-def test_a_refused_write_takes_no_row(db, rows, mode):
+def test_a_refused_row_is_left_out_and_no_other_is_written_twice(db, rows, mode):
     sink = db.sink("t", mode)
     sink.write([{"code": "a"}])
     for bad, field in (({"cod": "x"}, "cod"), ({"qty": "many"}, "qty"), ({"code": "a", "qty": 2}, "code")):
-        with pytest.raises(RecordError) as refusal:
-            sink.write([{"code": "b"}, bad])
-        assert refusal.value.field == field
+        found = refused(sink.write, [{"code": field}, bad])
+        assert [(n, error.field) for n, error in found] == [(1, field)]
     sink.write([{"code": "c"}])
     finish(sink)
-    assert rows() == [("old", 1)] * (mode == "append") + [("a", 1), ("c", 1)]
+    assert rows() == [("old", 1)] * (mode == "append") + [(code, 1) for code in ("a", "cod", "qty", "code", "c")]
 
 
 def test_replace_shows_nothing_before_its_commit(db, rows):

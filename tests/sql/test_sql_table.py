@@ -1,10 +1,11 @@
 """Finding, creating, updating and deleting flat records."""
 
+import random
 from datetime import date
 
 import pytest
 
-from fieldwright.records.errors import Abort, RecordError
+from fieldwright.records.errors import Abort, PartlyWritten, RecordError
 
 
 @pytest.fixture
@@ -45,16 +46,44 @@ def test_given_ids_are_kept_and_never_drawn_again(table):
 
 
 @pytest.mark.parametrize(("field", "bad"), [("code", "a"), ("name", None), ("qty", -1)])
-def test_a_refused_row_stores_nothing_and_names_its_field(database, table, field, bad):
-    good = {"code": "z", "name": "z", "qty": 1}[field]
+def test_a_refused_row_is_left_out_and_names_its_field(table, field, bad):
+    one, other = {"code": "yz", "name": "yz", "qty": (1, 2)}[field]
     ids = table.create(["code"], [("a",), ("b",), ("c",)])
-    before = database.sql("select * from item order by id")
-    for write in (lambda rows: table.create([field], rows), lambda rows: table.update([field], ids[1:], rows)):
-        with pytest.raises(RecordError) as refusal:
-            write([(good,), (bad,)])
-        assert refusal.value.field == field
-        assert "\n" not in refusal.value.message
-    assert database.sql("select * from item order by id") == before
+    before = table.get(ids[1:2], [field])
+    made, refusal = outcomes(table.create, [field], [(one,), (bad,)])
+    assert refusal.field == field and "\n" not in refusal.message
+    refusal, _ = outcomes(table.update, [field], ids[1:], [(bad,), (other,)])
+    assert refusal.field == field
+    assert sorted(table.get([*ids[1:], made], [field]), key=lambda row: row[1]) == [*before, (other, 3), (one, made)]
+
+
+def outcomes(write, *arguments):
+    with pytest.raises(PartlyWritten) as partly:
+        write(*arguments)
+    return partly.value.outcomes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_refused_rows_leave_the_others_their_own_ids(database, table, seed):
+    chance = random.Random(seed)
+    rows = [(f"c{n}", chance.choice(["a", "two\nlines"]), chance.choice([-1, 1, 2, 3, 4])) for n in range(80)]
+    found = outcomes(table.create, ["code", "name", "qty"], rows)
+    assert [isinstance(one, RecordError) for one in found] == [row[2] < 0 for row in rows]
+    stored = [(id_, *row) for id_, row in zip(found, rows, strict=True) if row[2] > 0]
+    assert database.sql("select id, code, name, qty from item order by id") == stored
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"], indirect=True)
+def test_a_refusal_that_ends_the_transaction_stores_nothing(database, db):
+    database.sql("create table t (id int primary key, up int references t deferrable initially deferred)")
+    bad = [(2, 9)]
+    if database.dialect == "sqlite":
+        database.sql("create trigger g before insert on t begin select raise(rollback, 'no') where new.id = 3; end")
+        bad.append((3, 1))
+    for row in bad:
+        with pytest.raises(RecordError):
+            db.table("t").create(["id", "up"], [(1, None), row, (4, 1)])
+    assert database.sql("select * from t") == []
 
 
 @pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
@@ -95,8 +124,8 @@ def test_without_a_primary_key_the_key_is_the_id(database, db):
     assert table.create(["code", "n"], [("a", 1), ("b", 1), ("b", 1)]) == ["a", "b", "b"]
     assert table.find(["code"], [("b",)], ["n"]) == [(1, "b"), (1, "b")]
     table.update(["n"], ["a"], [(2,)])
-    with pytest.raises(RecordError, match="several records"):
-        table.update(["n"], ["b", "gone"], [(3,), (3,)])
+    twice, gone = outcomes(table.update, ["n"], ["b", "gone"], [(3,), (3,)])
+    assert "several records" in twice.message and "is gone" in gone.message
     with pytest.raises(RecordError, match="several records"):
         table.delete(["b"])
     assert database.sql("select * from t order by code") == [("a", 2), ("b", 1), ("b", 1)]
@@ -138,12 +167,10 @@ def test_a_trigger_that_refuses_or_drops_a_row(database, db):
         database.sql(statement)
     table = db.table("t")
     assert table.create(["n"], [(1,), (2,)]) == [1, 2]
-    with pytest.raises(RecordError, match="too many"):
-        table.create(["n"], [(3,), (10,)])
+    assert "too many" in outcomes(table.create, ["n"], [(3,), (10,)])[1].message
     if database.dialect != "mariadb":
-        with pytest.raises(RecordError, match="dropped"):
-            table.create(["n"], [(3,), (0,)])
-    assert database.sql("select count(*) from t") == [(2,)]
+        assert "dropped" in outcomes(table.create, ["n"], [(3,), (0,)])[1].message
+    assert database.sql("select n from t order by n") == [(1,), (2,), (3,)] + [(3,)] * (database.dialect != "mariadb")
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)

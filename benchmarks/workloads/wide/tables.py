@@ -61,6 +61,7 @@ def children(case):
         "PostgreSQL",
         "create table orders (id {serial}, order_no text unique, customer text)",
         "create table lines (id {serial}, order_id integer references orders, line integer, sku text, price numeric)",
+        "create index on lines (order_id)",  # or the server would scan the lines for each order that is deleted
     )
     lines = {"from": "lines", "items": {"line": key("line"), "sku": "sku", "price": "price"}, "unlink": True}
     case.pipeline(

@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from fieldwright.records.errors import RecordError
+from fieldwright.records.errors import PartlyWritten, RecordError
 
 T = TypeVar("T")
 
 
-def refused(
-    send: Callable[[list[T]], object], rows: list[T], places: Sequence[int] | None = None
-) -> Iterator[tuple[int, RecordError]]:
-    """Sends all rows that can be sent, in order, and gives the place and the error of each other one."""
-    places = range(len(rows)) if places is None else places
-    try:
-        if rows:
-            send(rows)
-    except RecordError as error:
-        if len(rows) == 1:
-            yield places[0], error
-            return
-        # Where many rows are bad, halving down to each of them costs more calls than sending them one by one.
-        size = 1 if len(rows) <= 8 else -(-len(rows) // 4)
-        for start in range(0, len(rows), size):
-            yield from refused(send, rows[start : start + size], places[start : start + size])
+def refused(send: Callable[[list[T]], object], rows: list[T]) -> Iterator[tuple[int, RecordError]]:
+    """Sends all rows that can be sent, in order, and gives the place and the error of each other one.
+
+    A refused call is halved down to its first bad row, unless the error has a `suspect`. Either way, a row fails only
+    when it is refused by itself. After that, a call takes about as many rows as have lain between two bad ones.
+    """
+    start, size = 0, len(rows)
+    doubted, suspect = 0, -1  # a row before `doubted` is bad
+    since, gap = 0, None
+    while start < len(rows):
+        if start <= suspect:
+            end = max(suspect, start + 1)
+        else:
+            end = (start + doubted + 1) // 2 if start < doubted else min(start + size, len(rows))
+        try:
+            send(rows if end - start == len(rows) else rows[start:end])
+            size *= 1 if start < doubted else 2
+        except PartlyWritten as partly:
+            yield from ((n, one) for n, one in enumerate(partly.outcomes, start) if isinstance(one, RecordError))
+        except RecordError as error:
+            if end - start > 1:
+                doubted, suspect = end, -1 if error.suspect is None else min(start + error.suspect, end - 1)
+                size = (end - start) // 2
+                continue
+            error.__context__ = None  # the frames of a driver's error hold whole batches
+            yield start, error.with_traceback(None)
+            gap = start - since if gap is None else (3 * gap + start - since) // 4
+            since, size, doubted = end, max(1, gap if suspect < start else 2 * gap), 0
+            suspect = -1
+        start = end

@@ -54,6 +54,7 @@ class RecordError(FieldwrightError):
         self.code = code
         self.details = details
         self.final = final  # sending it again is unsafe or pointless, whatever `retry` says
+        self.suspect: int | None = None  # of a bulk write's rows, the place of the one that seems to be at fault
 
 
 class PartlyWritten(FieldwrightError):

@@ -25,6 +25,13 @@ class Disconnected(Unreachable):
     """The connection is gone, as opposed to a server that answered "not now"."""
 
 
+class Undone(Exception):
+    """A refusal has ended the whole transaction, as SQLite's RAISE(ROLLBACK) does."""
+
+    def __init__(self, refusal: RecordError) -> None:
+        self.refusal = refusal
+
+
 class Session(ABC):
     """Connects on first use, and again after the connection was lost. Values in and out are the driver's."""
 
@@ -94,6 +101,10 @@ class Session(ABC):
     def translating(self, layout: Layout | None = None) -> Iterator[None]:
         try:
             yield
+        except RecordError as refusal:
+            if layout:
+                layout.blame(refusal)
+            raise
         except self.driver_errors as error:
             translated = self._translate(error)
             if layout and isinstance(translated, RecordError):
@@ -116,7 +127,7 @@ class Session(ABC):
                 with self.translating():
                     yield
                 self.commit(writing)
-            except FieldwrightError:
+            except (FieldwrightError, Undone):
                 self.rollback()
                 raise
             except BaseException:  # an interrupt may have left half an answer on the wire
@@ -124,6 +135,22 @@ class Session(ABC):
                 raise
             finally:
                 self._inside = False
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A refusal takes back what was written in here, and leaves the transaction open; else it becomes `Undone`."""
+        self.run("SAVEPOINT part")
+        try:
+            with self.translating():
+                yield
+        except RecordError as refusal:
+            try:
+                self.run("ROLLBACK TO SAVEPOINT part")
+                self.run("RELEASE SAVEPOINT part")
+            except self.driver_errors:
+                raise Undone(refusal) from None
+            raise
+        self.run("RELEASE SAVEPOINT part")
 
     def begin(self, writing: bool) -> None:
         if writing and self.host.planning:

@@ -9,7 +9,9 @@ from itertools import groupby
 
 from fieldwright.connectors.sql.database import Database
 from fieldwright.connectors.sql.layout import Layout, dumped
+from fieldwright.connectors.sql.refusals import written
 from fieldwright.connectors.sql.rows import Rows
+from fieldwright.connectors.sql.session import Undone
 from fieldwright.ports import Row
 from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.names import match_name, suggest
@@ -57,10 +59,11 @@ class Appender:
         self._database, self._layout = database, layout
 
     def write(self, records: list[Record]) -> None:
-        runs = _runs(self._layout, records)
-        with self._database.writing():
-            for names, rows in runs:
-                Rows(self._database.session, self._layout).insert(self._layout.pick(names), rows)
+        written(self._database, lambda part: self._insert(records[part]), len(records))
+
+    def _insert(self, records: list[Record]) -> None:
+        for names, rows in _runs(self._layout, records):
+            Rows(self._database.session, self._layout).insert(self._layout.pick(names), rows)
 
     def prepare(self) -> None: ...
     def commit(self) -> None: ...
@@ -99,13 +102,12 @@ class Replacement:
                 raise Abort(f"the replacement of {layout.name} has already ended")
             if not self._waiting:
                 with self._transaction():
-                    self._session.run("SAVEPOINT batch")
                     try:
-                        self._insert(layout, runs)
-                    except RecordError:
-                        self._drop_batch()
-                        raise
-                    self._session.run("RELEASE SAVEPOINT batch")
+                        with self._session.savepoint():
+                            self._insert(layout, runs)
+                    except Undone as undone:  # so it is played again
+                        self._stop()
+                        raise undone.refusal from None
             self._taken.add((layout.name, runs))
 
     def prepare(self) -> None:
@@ -125,13 +127,6 @@ class Replacement:
             self._stop()
             self._taken.close()
             self._reset()
-
-    def _drop_batch(self) -> None:
-        try:
-            self._session.run("ROLLBACK TO SAVEPOINT batch")
-            self._session.run("RELEASE SAVEPOINT batch")
-        except self._session.driver_errors:  # SQLite's RAISE(ROLLBACK) has ended the transaction, so it is played again
-            self._stop()
 
     def _make_way(self) -> None:
         with self._lock:

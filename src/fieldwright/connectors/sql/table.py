@@ -11,6 +11,7 @@ from typing import Any
 
 from fieldwright.connectors.sql.database import Database
 from fieldwright.connectors.sql.layout import Column, Layout
+from fieldwright.connectors.sql.refusals import written
 from fieldwright.connectors.sql.relations import Referrer, describe, parents, referrers
 from fieldwright.connectors.sql.rows import Rows
 from fieldwright.ports import ChildEdits, Operator, Row
@@ -53,39 +54,44 @@ class SqlTable:
         return self.find([column.name for column in self._identified()], self._id_rows(ids), fields)
 
     def create(self, fields: Sequence[str], rows: Sequence[Row]) -> list[Any]:
-        with self._database.writing():
-            own, values = self._own(fields, rows)
-            with self._naming_references(own, values):
-                ids = _ids(self._rows.insert(own, values, self._id)) or [None] * len(rows)
-            self._write_related(fields, ids, rows, new=True)
-        return ids
+        return written(self._database, lambda part: self._create(fields, rows[part]), len(rows))
 
     def update(self, fields: Sequence[str], ids: Sequence[Any], rows: Sequence[Row]) -> None:
-        with self._database.writing():
-            own, values = self._own(fields, rows)
-            if own:
-                with self._naming_references(own, values):
-                    self._rows.update(own, values, self._identified(), self._id_rows(ids))
-            if len(self._id) == 1 and self._id[0] in own:
-                ids = [row[own.index(self._id[0])] for row in values]
-            self._write_related(fields, ids, rows, new=False)
+        written(self._database, lambda part: self._update(fields, ids[part], rows[part]), len(ids))
 
     def delete(self, ids: Sequence[Any]) -> None:
-        by, keys = self._identified(), self._id_rows(list(dict.fromkeys(ids)))
-        with self._database.writing():
-            for referrer in self._related.values():
-                if referrer.far:
-                    Rows(self._session, referrer.layout).delete([referrer.inverse], keys)
-            if self._rows.delete(by, keys) > len(keys):
-                raise self._rows.ambiguous(by)
+        self.delete_with(ids, ())
 
     def delete_with(self, ids: Sequence[Any], owned: Sequence[Sequence[str]]) -> None:
-        with self._database.writing():
-            for name in dict.fromkeys(path[0] for path in owned if path and not self._related[path[0]].far):
-                children = self._lists(self._related[name], ids)
-                deeper = [path[1:] for path in owned if path and path[0] == name]
-                self._child_table(name).delete_with([child for id_ in ids for child in children(id_)], deeper)
-            self.delete(ids)
+        written(self._database, lambda part: self._delete(ids[part], owned), len(ids))
+
+    def _create(self, fields: Sequence[str], rows: Sequence[Row]) -> list[Any]:
+        own, values = self._own(fields, rows)
+        with self._naming_references(own, values):
+            ids = _ids(self._rows.insert(own, values, self._id)) or [None] * len(rows)
+        self._write_related(fields, ids, rows, new=True)
+        return ids
+
+    def _update(self, fields: Sequence[str], ids: Sequence[Any], rows: Sequence[Row]) -> None:
+        own, values = self._own(fields, rows)
+        if own:
+            with self._naming_references(own, values):
+                self._rows.update(own, values, self._identified(), self._id_rows(ids))
+        if len(self._id) == 1 and self._id[0] in own:
+            ids = [row[own.index(self._id[0])] for row in values]
+        self._write_related(fields, ids, rows, new=False)
+
+    def _delete(self, ids: Sequence[Any], owned: Sequence[Sequence[str]]) -> None:
+        for name in dict.fromkeys(path[0] for path in owned if path and not self._related[path[0]].far):
+            children = self._lists(self._related[name], ids)
+            deeper = [path[1:] for path in owned if path and path[0] == name]
+            self._child_table(name)._delete([child for id_ in ids for child in children(id_)], deeper)
+        by, keys = self._identified(), self._id_rows(list(dict.fromkeys(ids)))
+        for referrer in self._related.values():
+            if referrer.far:
+                Rows(self._session, referrer.layout).delete([referrer.inverse], keys)
+        if self._rows.delete(by, keys) > len(keys):
+            raise self._rows.ambiguous(by)
 
     def committing(self) -> bool:
         if self._session.commits_under_way is None:
@@ -188,16 +194,16 @@ class SqlTable:
             if edit.delete:
                 gone[tuple(map(tuple, edit.owned))] += edit.delete
         for owned, deleted in gone.items():
-            children.delete_with(deleted, owned)
+            children._delete(deleted, owned)
         changes = defaultdict(list)
         for _, edit in edits:
             for child, record in edit.update:
                 changes[tuple(record)].append((child, tuple(record.values())))
         for fields, changed in changes.items():
-            children.update(fields, [child for child, _ in changed], [row for _, row in changed])
+            children._update(fields, [child for child, _ in changed], [row for _, row in changed])
         made = [record | {referrer.inverse.name: id_} for id_, edit in edits for record in edit.create]
         for fields, records in groupby(made, tuple):  # in runs, so that ids rise in the order of the input
-            children.create(fields, [tuple(record.values()) for record in records])
+            children._create(fields, [tuple(record.values()) for record in records])
 
 
 def _ids(rows: list[Row]) -> list[Any]:
@@ -209,5 +215,6 @@ def _within(name: str, referrer: Referrer) -> Iterator[None]:
     try:
         yield
     except RecordError as error:
+        error.suspect = None  # it counts the children
         error.field = f"{name}.{error.field}" if error.field and not referrer.far else name
         raise

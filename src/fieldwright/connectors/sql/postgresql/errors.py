@@ -28,6 +28,13 @@ def translate(error: psycopg.Error, label: str) -> FieldwrightError:
     # A policy that refuses one row has the same code as a missing right.
     if state.startswith(_FATAL) and diagnosis.source_function != "ExecWithCheckOptions":
         return (NoSuchResource if state == "42P01" else Abort)(f"{label}: {text}", diagnosis.message_hint or "")
+    refusal = _refusal(diagnosis, state, text)
+    if copied := re.search(r"^COPY .*?, line (\d+)", diagnosis.context or "", re.MULTILINE):
+        refusal.suspect = int(copied[1]) - 1
+    return refusal
+
+
+def _refusal(diagnosis: psycopg.errors.Diagnostic, state: str, text: str) -> RecordError:
     if key := re.match(r"Key \((.*?)\)=.*", diagnosis.message_detail or ""):
         return RecordError(f"{key[0].rstrip('.')} ({diagnosis.constraint_name})", code=state, details=key[1])
     copied = re.search(r"^COPY .*?, line \d+, column (.*?): ", diagnosis.context or "", re.MULTILINE)

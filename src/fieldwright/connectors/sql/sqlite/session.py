@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -148,7 +149,7 @@ class SqliteSession(Session):
             found = [one for row in rows for one in self.rows(f"{sql} RETURNING {listed(returning)}", row)]
             require_all_stored(layout, len(found), len(rows))
             return found
-        require_all_stored(layout, self.connection.executemany(sql, rows).rowcount, len(rows))
+        require_all_stored(layout, self._run_each(sql, rows), len(rows))
         [(last,)] = self.rows("SELECT last_insert_rowid()")
         return list(zip(range(last - len(rows) + 1, last + 1))) if returning else []
 
@@ -159,7 +160,18 @@ class SqliteSession(Session):
             by, rows = row, [values[:size] + place for values in rows for place in places[values[size:]]]
         where = self._assignments(by, " AND ")
         sql = f"UPDATE {_strictly(layout)} {layout.quoted} SET {self._assignments(columns, ', ')} WHERE {where}"
-        return int(self.connection.executemany(sql, rows).rowcount)
+        return self._run_each(sql, rows)
+
+    def _run_each(self, sql: str, rows: Sequence[Row]) -> int:
+        """Gives the number of records changed."""
+        rest = iter(rows)
+        try:
+            return int(self.connection.executemany(sql, rest).rowcount)
+        except sqlite3.IntegrityError as error:
+            refusal = self._translate(error)
+            if isinstance(refusal, RecordError):
+                refusal.suspect = len(rows) - length_hint(rest) - 1
+            raise refusal from None
 
     def _locate(self, layout: Layout, by: Sequence[Column], values: Sequence[Row]) -> dict[Row, list[Row]]:
         """Where the records with these values stand, so that updating each of them costs no scan."""
