@@ -155,3 +155,31 @@ def test_a_parameter_called_data_is_not_the_whole_input():
     answer, batch = (Code("data[record.n]", Where(), params) for params in (("record", "data"), ("record",)))
     assert (answer.names, answer.needs.whole) == ({"record"}, False)
     assert (batch.names, batch.needs.whole) == ({"record", "data"}, True)
+
+
+CHANGES = [
+    "record.n = 3",
+    "record.inner.n += 1",
+    "for record.n in (7,): pass",
+    "part = record.inner; part |= {'n': 8}",
+    "part = record.sizes; part *= 2",
+    "record.inner.__setitem__('n', 4)",
+    "list.reverse(record.sizes)",
+    "add = record.sizes.append; add(record.n)",
+    "import bisect; bisect.insort(record.sizes, 3)",
+    "from heapq import heappop; heappop(record.sizes)",
+    "import random; random.Random(1).shuffle(record.sizes)",
+]
+
+
+class Settable(Dotted):
+    __setattr__ = dict.__setitem__
+
+
+@given(st.lists(st.sampled_from(CHANGES), min_size=1, max_size=2))
+def test_code_changes_only_its_own_copy_of_the_record(changes):
+    record, wanted = (kind(n=2, inner=kind(n=1), sizes=[1, 5, 9]) for kind in (dict, Settable))
+    exec("\n".join(changes), {"record": wanted})
+    code = "\n".join([*changes, "[record.n, record.inner.n, record.sizes]"])
+    assert Mapper({"x": {"code": code}}).map(record) == {"x": [wanted.n, wanted.inner.n, wanted.sizes]}
+    assert record == {"n": 2, "inner": {"n": 1}, "sizes": [1, 5, 9]}

@@ -1,10 +1,10 @@
 """Source paths: dots, positions, loose names and JSONPath."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldwright import Mapper, RecordError
+from fieldwright import Mapper, RecordError, SetupError
 from fieldwright.records import paths
 from fieldwright.records.values import ABSENT
 
@@ -62,3 +62,18 @@ def test_the_compiled_path_finds_what_the_plain_one_does(record, path):
     if found is ABSENT:
         with pytest.raises(RecordError, match="has no field"):
             Mapper({"x": path}).map(record)
+
+
+@pytest.mark.parametrize("path", ["$[1e999]", "$.rows[:1e999]", "$.rows[?@.qty > 1e999]"])
+def test_a_number_that_no_path_can_hold(path):
+    with pytest.raises(SetupError, match="not valid JSONPath"):
+        Mapper({"x": path})
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*"$.[]'*?@()-0 ,:\\²", "rows", "==", "[?", "length(", "1e999"]), max_size=7))
+def test_any_text_is_a_path_or_a_clear_mistake(pieces):
+    try:
+        Mapper({"x": "$.rows" + "".join(pieces)}).map(RECORD)
+    except (SetupError, RecordError) as error:
+        assert "Error:" not in error.message

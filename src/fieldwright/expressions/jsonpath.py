@@ -37,7 +37,7 @@ def compile_path(text: str, where: Where) -> Path | Callable[[Any], Any]:
 
     try:
         query = Environment(strict=True).compile(text)
-    except (jsonpath.JSONPathError, RecursionError) as error:
+    except (jsonpath.JSONPathError, RecursionError, ValueError, OverflowError) as error:  # as for $[1e999]
         cause = error.args[0] if error.args else error
         remedy = "Put a name with spaces or symbols in brackets, as in $['Order No']."
         raise SetupError.at(where, f"{text!r} is not valid JSONPath: {cause}", remedy) from None

@@ -8,7 +8,12 @@ from fieldwright.records.paths import Needs, Path
 
 _CHANGING_METHODS = frozenset(
     """add append appendleft clear difference_update discard extend extendleft insert intersection_update move_to_end
-    pop popitem popleft remove reverse setdefault sort subtract symmetric_difference_update update""".split()  # noqa: SIM905
+    pop popitem popleft remove reverse setdefault sort subtract symmetric_difference_update update
+    __setitem__ __delitem__ __iadd__ __imul__ __ior__""".split()  # noqa: SIM905
+)
+_CHANGING_FUNCTIONS = frozenset(  # they change their first argument
+    """setattr delattr shuffle heapify heappop heappush heappushpop heapreplace insort insort_left insort_right
+    setitem delitem iadd iconcat""".split()  # noqa: SIM905
 )
 _READING_METHODS = frozenset(
     """browse exists filtered mapped read ref search search_count search_read sorted with_company with_context
@@ -66,6 +71,9 @@ class Usage(ast.NodeVisitor):
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> None:
         if isinstance(node.ctx, ast.Load):
             self._chain(node)
+            # A method may be kept for later, as in `add = record.lines.append`.
+            is_field = isinstance(node.value, ast.Name) and node.value.id == "record"
+            self.mutates |= not is_field and getattr(node, "attr", "") in _CHANGING_METHODS
         else:
             self._change(node.value)
             if isinstance(node, ast.Subscript):
@@ -99,9 +107,9 @@ class Usage(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> None:
         function = node.func
+        if node.args and getattr(function, "attr", getattr(function, "id", "")) in _CHANGING_FUNCTIONS:
+            self._change(node.args[0])
         if not isinstance(function, ast.Attribute):
-            if isinstance(function, ast.Name) and function.id in ("setattr", "delattr") and node.args:
-                self._change(node.args[0])
             self.generic_visit(node)
             return
         if constant_get(node) is not None:
