@@ -3,6 +3,9 @@
 import pytest
 from support.project import step
 
+from fieldwright.cli.flags import input_data
+from fieldwright.records.errors import SetupError
+
 
 def with_env(project, text):
     project.file(".env", text)
@@ -62,3 +65,20 @@ def test_curly_quotes_are_not_taken_into_a_value(project):
 def test_a_data_file_in_place_of_the_pipeline(project):
     project.yaml("a,b\n" * 2_000_000)
     assert "larger than 5 MB" in project.mistakes()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{\n"a": NaN}', r"in\.json:2 .*\n.*no NaN"),
+        ("", "is empty"),
+        ("[" * 150 + "]" * 150, "100 levels"),
+        ("[" * 100_000, "100 levels"),
+        ("1.00000000000000000001e" + "9" * 30, "too large"),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_a_slip_in_the_input_of_a_run(tmp_path, text, said):
+    (tmp_path / "in.json").write_text(text)
+    with pytest.raises(SetupError, match=said):
+        input_data(tmp_path / "in.json")

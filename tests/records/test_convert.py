@@ -94,6 +94,8 @@ def test_converts(kind, options, value, result):
         *[("number", GERMAN, text, "locale") for text in ("1.25", "1,250.75", "0.750", "1250.000", "1.2.3", ",")],
         *[("number", GERMAN, text, "locale") for text in ("-1-", "(-1)", "(1", "()", "+1-")],
         ("integer", {}, "99.000", "may group thousands"),
+        *[("number", how, text, "no words, units or symbols") for how in ({}, GERMAN) for text in ("n/a", "12 €")],
+        *[("date", {}, serial, "spreadsheet's day number") for serial in (46146, "46146", 46146.5)],
         ("number", {}, float("inf"), "number"),
         ("number", {}, True, "number"),
         ("decimal", {}, Decimal("NaN"), "number"),

@@ -18,7 +18,7 @@ from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.environment import read_text
 from fieldwright.pipeline.settings import PipelineSettings
 from fieldwright.ports import AsksDefaults, ReadRequest, Table, Tables
-from fieldwright.records import jsontext, yamltext
+from fieldwright.records import jsonfaults, yamltext
 from fieldwright.records.errors import Abort, FieldwrightError, NoSuchResource, Unreachable
 from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.secrets import Secrets
@@ -147,10 +147,7 @@ class Survey(Host):
         text = read_text(file, name)
         if file.suffix.lower() != ".json":
             return next((data for data, _ in yamltext.load_all(text, name)), None)
-        try:
-            return jsontext.loads(text)
-        except ValueError as error:
-            raise Abort(f"{name} is not valid JSON: {error}") from None
+        return jsonfaults.load(text, name)
 
     def file(self, name: str, needs: Needs = EVERYTHING) -> Shape:
         """A JSON Schema or a sample, whichever the file holds."""

@@ -11,8 +11,6 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from fieldwright.records.errors import SetupError
-
 
 def _file(flag: str, about: str) -> Any:
     return typer.Option(flag, metavar="FILE", help=about)
@@ -97,9 +95,6 @@ def input_data(file: Path | None) -> Any:
     if file is None:
         return None
     from fieldwright.pipeline.environment import read_text
-    from fieldwright.records import jsontext
+    from fieldwright.records import jsonfaults
 
-    try:
-        return jsontext.loads(read_text(file, str(file)))
-    except ValueError as error:
-        raise SetupError.at(file, f"this is not valid JSON: {error}") from None
+    return jsonfaults.load(read_text(file, str(file)), str(file))

@@ -22,6 +22,8 @@ Convert = Callable[[Any], Any]
 _REMEMBERED: Final = 40_000  # every day of a century
 _NUMBER_CHARACTERS: Final = "0123456789.-"
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_NUMBER_IN_SOME_LOCALE = re.compile(r"[-+\u2212()0-9.,'’\s]+")
+_SERIAL_DATE = re.compile(r"[1-7][0-9]{4}([.,][0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.000")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _ORDINARY = frozenset({str, int, float, bool, Decimal, date, datetime, time, timedelta, bytes, dict, list})
@@ -161,10 +163,13 @@ def _numeric(kind: str, locale: str | None) -> Convert:
         if localized is None:
             if _PLAIN_NUMBER.fullmatch(value := value.replace("\N{MINUS SIGN}", "-")):
                 return str(value)
-            raise ValueError("only plain numbers such as 1250.75 are read; for separators, set locale, such as de_DE")
-        if (text := localized(value)) is None:
-            raise ValueError(f"the locale {locale} does not write numbers that way; correct the value or the locale")
-        return text
+        elif (text := localized(value)) is not None:
+            return text
+        if not _NUMBER_IN_SOME_LOCALE.fullmatch(value):
+            raise ValueError("a plain number has no words, units or symbols; correct it, or take them off with code")
+        if localized is None:
+            raise ValueError("only plain numbers such as 1250.75 are read; for other forms, set locale, such as de_DE")
+        raise ValueError(f"the locale {locale} does not write numbers that way; correct the value or the locale")
 
     def integer(value: Any) -> int:
         if isinstance(value, int):
@@ -215,13 +220,15 @@ def _quick(kind: str, careful: Convert, localized: Callable[[str], str | None] |
     return quick if localized is None else quick_localized
 
 
-def _reader(parse: Callable[[str], Any], advice: str) -> Convert:
+def _reader(parse: Callable[[str], Any], advice: str, dated: bool = True) -> Convert:
     def read(value: Any) -> Any:
         if type(value) not in (str, int, float, Decimal):
             raise ValueError
         try:
             return parse(as_text(value))
         except ValueError as error:
+            if dated and _SERIAL_DATE.fullmatch(as_text(value)):
+                raise ValueError(f"{error}; if it is a spreadsheet's day number, format its column as dates") from None
             raise ValueError(f"{error}{advice}") from None
 
     return read
@@ -275,7 +282,7 @@ def _dated(kind: str, format: str | None, locale: str | None, timezone: str | No
 
 def _time(format: str | None, locale: str | None) -> Convert:
     parse = dates.parse_iso_time if format is None else dates.parser(format, locale, dated=False)
-    read = _reader(parse, _format_advice(format, "h:mm a"))
+    read = _reader(parse, _format_advice(format, "h:mm a"), dated=False)
 
     def clock(value: Any) -> Any:
         if type(value) is timedelta and value.days == 0:  # MariaDB's TIME, and a workbook's

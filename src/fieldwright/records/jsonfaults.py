@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fieldwright.records.values import MOST_DIGITS, TOO_DEEP
+from fieldwright.records import jsontext
+from fieldwright.records.errors import SetupError
+from fieldwright.records.values import DEEPEST, MOST_DIGITS, TOO_DEEP
 
 # What decoding may raise. `Decimal` raises an `ArithmeticError` for an exponent that it cannot hold.
 UNREADABLE = (ValueError, RecursionError, ArithmeticError)
 
+_ONE_KIND = bytes.maketrans(b"{}", b"[]")
+_NO_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
 _OFFSET = re.compile(r" \(byte (\d+)\)")
 _SLIPS = (
     (r"-?(NaN|Infinity)", "JSON has no NaN or Infinity. Export null in their place."),
@@ -44,12 +48,49 @@ def fault(error: Exception, data: bytes | bytearray) -> Fault:
     return Fault(cause, offset, next((remedy for slip, remedy in _SLIPS if re.match(slip, there)), ""))
 
 
-def in_document(error: Exception, data: bytes | bytearray) -> tuple[int, str, str]:
-    """For a whole file: the line, the cause and the remedy."""
+def in_document(error: Exception, data: bytes | bytearray, name: str) -> tuple[str, str, str]:
+    """For a whole file: the place, what is wrong there, and the remedy."""
+    if not data.strip():
+        return name, "is empty", "A JSON file with no records holds `[]`."
     cause, offset, remedy = fault(error, data)
     if cause == "trailing characters" and not remedy:
         remedy = "If each line is a record, read it with a connector of `type: jsonl`."
     elif offset is None and not remedy:
         remedy = "Check that the whole file has arrived."
     line = data.count(b"\n", 0, len(data.rstrip()) if offset is None else offset) + 1
-    return line, cause, remedy or "JSON has double quotes, no comments, and no comma before a closing bracket."
+    remedy = remedy or "JSON has double quotes, no comments, and no comma before a closing bracket."
+    return f"{name}:{line}", f"is not valid JSON: {cause}", remedy
+
+
+def load(text: str, name: str) -> Any:
+    """A file that is used whole, such as a run's input. Raises `SetupError`."""
+    data = text.encode()
+    try:
+        value = jsontext.loads(data)
+    except UNREADABLE as error:
+        place, wrong, remedy = in_document(error, data, name)
+        raise SetupError.at(place, f"this {wrong}", remedy) from None
+    if is_too_deep(value, data):
+        raise SetupError.at(name, TOO_DEEP, "Flatten it.")
+    return value
+
+
+def may_be_deep(data: bytes) -> bool:
+    """Each round takes off the innermost pairs of brackets."""
+    brackets = data.translate(_ONE_KIND, _NO_BRACKET)
+    for _ in range(DEEPEST):
+        if b"[]" not in brackets:
+            return False
+        brackets = brackets.replace(b"[]", b"")
+    return True
+
+
+def is_too_deep(value: Any, data: bytes) -> bool:
+    """`value` is what `data` decodes to."""
+    if not may_be_deep(data):
+        return False
+    level = [value]
+    for _ in range(DEEPEST):
+        inner = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [item for items in inner for item in items]
+    return any(isinstance(item, dict | list) for item in level)

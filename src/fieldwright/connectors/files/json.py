@@ -65,10 +65,8 @@ def _document(path: Path, name: str, encoding: str, decoder: msgspec.json.Decode
     try:
         return decoder.decode(data) if decoder else jsontext.loads(bytes(data))
     except jsonfaults.UNREADABLE as error:
-        if not data.strip():
-            raise Abort(f"{name} is empty", "A JSON file with no records holds `[]`.") from None
-        line, cause, remedy = jsonfaults.in_document(error, data)
-        raise Abort(f"{name}:{line} is not valid JSON: {cause}", remedy) from None
+        place, wrong, remedy = jsonfaults.in_document(error, data, name)
+        raise Abort(f"{place} {wrong}", remedy) from None
 
 
 class _JsonSink(FileSink[str]):

@@ -8,16 +8,13 @@ from typing import Any
 from fieldwright.records import jsontext
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
-from fieldwright.records.jsonfaults import UNREADABLE, fault
-from fieldwright.records.values import DEEPEST, TOO_DEEP, show
-
-_ONE_KIND = bytes.maketrans(b"{}", b"[]")
-_NO_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
+from fieldwright.records.jsonfaults import UNREADABLE, fault, is_too_deep, may_be_deep
+from fieldwright.records.values import TOO_DEEP, show
 
 
 def at_once(name: str, places: Sequence[int], data: bytes) -> Batch | None:
     """The batch, if `data` is one object for each place with white space between them."""
-    if _may_be_deep(data):
+    if may_be_deep(data):
         return None
     try:
         rows = jsontext.decoder_for(data).decode_lines(data)
@@ -54,26 +51,8 @@ def _record(raw: bytes) -> Any:
         where = "" if offset is None else f" at character {len(raw[:offset].decode(errors='ignore')) + 1}"
         remedy = remedy or "Each record is one whole object."
         raise RecordError(f"this is not valid JSON: {cause}{where}", remedy) from None
-    if _may_be_deep(raw) and _is_deep(value):
+    if is_too_deep(value, raw):
         raise RecordError(TOO_DEEP)
     if not isinstance(value, dict):
         raise no_record(value)
     return value
-
-
-def _may_be_deep(data: bytes) -> bool:
-    """Each round takes off the innermost pairs of brackets."""
-    brackets = data.translate(_ONE_KIND, _NO_BRACKET)
-    for _ in range(DEEPEST):
-        if b"[]" not in brackets:
-            return False
-        brackets = brackets.replace(b"[]", b"")
-    return True
-
-
-def _is_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(DEEPEST):
-        inner = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level = [item for items in inner for item in items]
-    return any(isinstance(item, dict | list) for item in level)

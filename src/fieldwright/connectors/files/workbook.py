@@ -49,6 +49,8 @@ _UNCALCULATED = Broken("a formula with no result", "Open the workbook in a sprea
 class Workbook:
     def __init__(self, path: Path, name: str) -> None:
         self._path, self.name = path, name
+        if not path.stat().st_size:
+            raise Abort(f"{name} cannot be read as a workbook: it is empty", "Check that the whole file has arrived.")
         with self._reading():
             self._parts = self._sheet_parts()
             with path.open("rb") as file:  # from a path, the extension would decide the format
