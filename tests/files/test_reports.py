@@ -17,6 +17,7 @@ EXPORTS = {
     "psql": " no | name\n----+-------\n 01 | Acme\n 02 | Birch\n(2 rows)\n",
     "mysql": "+----+-------+\n| no | name  |\n+----+-------+\n| 01 | Acme  |\n| 02 | Birch |\n+----+-------+\n",
     "markdown": "| no | name |\n|---|:---:|\n| 01 | Acme |\n| 02 | Birch |\n",
+    "fenced": "```csv\nno,name\n01,Acme\n02,Birch\n```\n",
     "PowerShell": '#TYPE Selected.Row\n"no","name"\n"01","Acme"\n"02","Birch"\n',
     "joined by DOS's copy": "no,name\r\n01,Acme\r\n02,Birch\r\n\x1a",
     "empty rows first": ",\n" * 150 + "no,name\n01,Acme\n02,Birch\n",

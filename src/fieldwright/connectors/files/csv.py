@@ -27,7 +27,7 @@ from fieldwright.records.batch import Batch
 from fieldwright.records.errors import Abort, RecordError
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
-_SIGN_OFF = re.compile(r"\(\d+ rows?( affected)?\)\s*|\x1a")  # how database shells and DOS's `copy` end a file
+_SIGN_OFF = re.compile(r"(\(\d+ rows?( affected)?\)|```|\x1a)\s*")  # by database shells, Markdown and DOS's `copy`
 _NUMBERS = re.compile(r"\d+")
 _OTHER_FORMAT = re.compile(
     r'\s*+(?:(?P<page><(?i:!doctype html|html))|(?P<xml><\?xml )|(?P<json>\[?\s*+\{\s*+"[^"]*+" ?:))'

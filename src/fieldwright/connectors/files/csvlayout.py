@@ -15,6 +15,7 @@ from fieldwright.connectors.files.text import lines_of
 from fieldwright.records.paths import Needs
 
 SEPARATORS = ",;\t|"
+_ENOUGH = 200 * MOST_COLUMNS  # characters to judge by
 _BLANK = re.compile(r'(?:(?:[,;\t| ]|""(?!"))*+(?:[\r\n]++|\Z))*+')
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*(\r|\n|$)', re.IGNORECASE)
 
@@ -38,7 +39,7 @@ def find_layout(start: str, delimiter: str | None, needs: Needs, line: int = 1) 
     """None for a file with nothing in it. `start` begins at `line`."""
     blank = blank_start(start)
     start, line = start[len(blank) :], line + len(lines_of(blank))
-    lines = list(islice(io.StringIO(start, newline=""), 5 * SAMPLE))
+    lines = list(islice(io.StringIO(start[:_ENOUGH], newline=""), 5 * SAMPLE))
     if declared := _DECLARED.match(start):
         lines[0], delimiter = "\n", delimiter or declared[1]
     text = "".join(lines)
@@ -66,7 +67,9 @@ def _rated(text: str, delimiter: str, needs: Needs, line: int) -> tuple[tuple[ob
         width = len(header)
     share = widths[width] / len(below) if below else 1
     # A header that this separator splits beats one found only by taking the lines above it for titles.
-    rating = (fit(names, needs), len(names) > 1 and share >= 0.5, len(names) > 1 and not at, share, -at, len(names))
+    splits = len(names) > 1
+    rare = splits and delimiter in ";\t"  # commas also stand in names and numbers, as in `Price, net;Qty` over `1,5;2`
+    rating = (fit(names, needs), splits and share >= 0.5, splits and not at, share, -at, rare, len(names))
     return rating, Layout(delimiter, chunk.places[at], header, width, chunk.places[at + (frappe or 1) - 1], frappe > 0)
 
 

@@ -20,6 +20,7 @@ MOST_COLUMNS = 20_000
 Rows = Sequence[Sequence[Any]]
 
 _VALUE = re.compile(r"[-+(]?\d[\d\s.,:/()TZ+%-]*|[^\s@]++@\S+")
+_YEAR = re.compile(r"\b(19|20)\d\d\b")
 _RULE = re.compile(r"[-=+:|\s]*+")
 _BREAK = re.compile(r"(?<!\s)[ \t]*+[\r\n\xa0]\s*")
 
@@ -57,21 +58,28 @@ def find_header(rows: Rows, needs: Needs) -> int | None:
     if not used:
         return None
     known = [n for first in frappe_export.HEADERS for n in used if cells[n][0] == first]
-    likely = _by_looks(cells, used, top_width=len(rows[used[0]]))
+    likely = _by_looks(rows, cells, used)
     if _has_value(cells[likely]):
         likely = _below_wide_title(rows, cells, [n for n in used if n > likely], rows[likely]) or likely
+    # An earlier table with some of the same columns is no title.
+    earlier = (n for n in used if n < likely - 2 and len(cells[n]) > 1 and set(cells[n]) <= set(cells[likely]))
+    likely = next(earlier, likely)
     return max((*known, likely, *used), key=lambda n: fit(cells[n], needs))
 
 
-def _by_looks(cells: list[list[str]], used: list[int], top_width: int) -> int:
+def _by_looks(rows: Rows, cells: list[list[str]], used: list[int]) -> int:
     """The first row, unless all above a row of names is plainly a title. Taking a header for a title loses a row."""
-    lone_titles = None
+    if _heads_columns(cells[used[0] : used[-1] + 1]):
+        return used[0]
+    lone_titles, top_width = None, len(rows[used[0]])
+    # Below a line without separators, a row that has some is part of a table even if its cells are mostly empty.
+    wide = [len(rows[n] if top_width == 1 else cells[n]) > 1 for n in used]
     for count, n in enumerate(used[1:], 1):
         row, above, below = cells[n], [cells[i] for i in used[:count]], [cells[i] for i in used[count + 1 :]]
         gap = not cells[n - 1] and (not below or bool(cells[n + 1]))
         if len(row) < 2:
             continue
-        if (2 * sum(len(other) > 1 for other in below) < len(below)) if below else not (gap or top_width > 1):
+        if (2 * sum(wide[count + 1 :]) < len(below)) if below else not (gap or top_width > 1):
             continue
         if not _has_value(row):
             # A few captions over groups of columns, where only the rows further down hold numbers or dates.
@@ -79,10 +87,21 @@ def _by_looks(cells: list[list[str]], used: list[int], top_width: int) -> int:
             if all(_is_title(title, len(row), gap or bool(captions and len(title) < len(row))) for title in above):
                 return n
         elif not _VALUE.fullmatch(row[0]) and all(len(title) == 1 for title in above):
-            lone_titles = n  # a header may hold years
+            # A header may hold years. Other numbers, right below a row as wide, make a record under a nameless column.
+            years = all(_YEAR.search(cell) for cell in row if _VALUE.fullmatch(cell))
+            lone_titles = n if years or gap or top_width == 1 else lone_titles
         if not _is_title(row, max(map(len, below), default=0), gap=True):
             break
     return used[0] if lone_titles is None else lone_titles
+
+
+def _heads_columns(cells: list[list[str]]) -> bool:
+    """`Name:` starts a fact about the export, or a header. A fact is narrower, stands apart, or has a header below."""
+    first, *rest = cells
+    if not (first[0].endswith(":") and rest and all(rest)) or _has_value(first):
+        return False
+    header_below = not _has_value(rest[0]) and any(map(_has_value, rest))
+    return len(first) >= max(map(len, rest)) and not header_below and not rest[0][0].endswith(":")
 
 
 def _below_wide_title(rows: Rows, cells: list[list[str]], below: list[int], title: Sequence[Any]) -> int | None:

@@ -22,7 +22,7 @@ SUBTOTAL_HINTS = ("otal", "OTAL", "umme", "rgebnis")  # a subtotal's label holds
 _FOOT = 10  # the most rows of totals and notes
 _NUMBER = re.compile(r"[-−($€£ ]*+\d[\d .,'’]*+[-)%$€£ ]*+")
 _FRACTION = re.compile(r"([.,])(\d+)\D*$")
-_UNIT = re.compile(r"[$€£¥%]|[(\[]\D{1,20}[)\]]|[kcm]?[gm][23²³]?|m?l|lbs?|pcs|h|days|EUR|USD|GBP|CHF|[NS][OE]K|DKK")
+_UNIT = re.compile(r"[-$€£¥%]|[(\[]\D{1,20}[)\]]|[kcm]?[gm][23²³]?|m?l|lbs?|pcs|h|days|EUR|USD|GBP|CHF|[NS][OE]K|DKK")
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|totalt|summa|\*{1,3}) ?:?", re.IGNORECASE
 )
