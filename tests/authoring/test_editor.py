@@ -134,6 +134,14 @@ def test_pickers_drill_into_nested_and_related_fields(project, editor):
     assert [one["name"] for one in editor.resources("db")] == ["lands", "parts"]
 
 
+def test_two_picked_fields_get_the_rule_that_they_need(project, editor):
+    project.sql("create table parts (no text primary key, since date, active boolean)")
+    project.pipeline(const({"Day": "13.03.2021", "Status": "A"}), mapping(no=key("Day")), sync("parts"))
+    assert editor.suggest(STEP, None, "Day", ["since"]) == {"from": "Day", "type": "date", "format": "d.M.yyyy"}
+    assert editor.suggest(STEP, None, "Status", ["active"]) == {"from": "Status", "values": {}}
+    assert editor.suggest(STEP, None, "Status", ["no"]) == {"from": "Status"}
+
+
 def test_a_nested_destination_makes_the_rows_around_it(project, editor):
     project.pipeline(const(ORDER), mapping(ref="id"))
     edit(editor, "add_row", STEP, None, ["to", "city"], {"from": "buyer.address.city"})

@@ -151,17 +151,18 @@ class Editor:
         return self._looking(work)
 
     def suggest(self, step: KeyPath, parent: KeyPath | None, source: str, dest: Sequence[str]) -> Record:
-        """The `rule` between two fields, with the type, value table or lookup that it needs, and any `doubt`."""
+        """The rule between two fields, with the type, value table or lookup that it needs."""
 
         def work(opened: Opened) -> Record:
             below, destination = self._scope(opened, step, parent)
             (own, lacking), (target, unknown) = below.follow(paths.split(source)), destination.follow(tuple(dest))
             if lacking or unknown or not dest or not (own.sampled or own.types):
-                return {"rule": {"from": source}, "doubt": ""}
+                return {"from": source}
             draft = Suggester(self._benched(opened).survey).pair(source, own, dest[-1], target)
             rule = drafts.as_data(draft)
-            doubt = opened.mask(draft.comment.partition(": ")[2])
-            return {"rule": rule if isinstance(rule, dict) else {"from": rule}, "doubt": doubt}
+            if draft.comment and (target.types == {"boolean"} or (target.described and target.described.choices)):
+                return {"from": source, "values": draft.options.get("values", {})}  # the user fills in the rest
+            return rule if isinstance(rule, dict) else {"from": rule}
 
         return self._looking(work)
 

@@ -85,6 +85,9 @@ class Opened:
         steps = []
         for n, given in enumerate(self.steps(path[:-1])[: int(path[-1]) + own]):
             if not (isinstance(given, dict) and given.get("enabled") is False):
+                connector = str(mapping_at(given, "config").get("connector"))
+                if any(self.owner(one) == self.connectors.get(connector) for one in self.findings):
+                    raise Abort(f"there is no sample while the connector {connector} has a mistake")
                 if (*path[:-1], n) not in loaded or any(self.owner(one) == (*path[:-1], n) for one in self.findings):
                     raise Abort(f"there is no sample while the step {self.labels(path[:-1])[n]} has a mistake")
                 steps.append(loaded[(*path[:-1], n)])

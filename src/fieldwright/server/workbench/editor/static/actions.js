@@ -5,7 +5,11 @@ import { el } from "./parts.js";
 
 // From the strongest on: a rule's action is the first of these keys that it has.
 export const ACTIONS = {
-  items: { label: "List of objects", start: {}, help: "One object for each source item. The rows below this one fill it." },
+  items: {
+    label: "List of objects",
+    start: {},
+    help: "One object for each source item. The rows below this one fill it.",
+  },
   each: { label: "List", start: ".", help: "One value for each source item. The row below this one makes it." },
   fields: { label: "Object", start: {}, help: "A nested object. The rows below this one fill it." },
   lookup: { label: "Lookup", start: {}, help: "Finds a record by the value, and gives its id." },
@@ -26,18 +30,27 @@ export function withAction(rule, action) {
   if (action === "value") dropped.push("from", "optional", "only_if_triggered");
   if (NESTING.includes(action)) dropped.push(...CONVERSION);
   const made = Object.fromEntries(Object.entries(rule).filter(([name]) => !dropped.includes(name)));
-  const children = ["fields", "items"].includes(action) ? rule.fields ?? rule.items : undefined;
+  const children = ["fields", "items"].includes(action) ? (rule.fields ?? rule.items) : undefined;
   return action === "from" ? made : { ...made, [action]: children ?? structuredClone(ACTIONS[action].start) };
 }
 
 export function sourceOf(rule) {
-  if (rule.from !== undefined) return el("span", { title: spelled(rule.from) }, rule.from === "." ? "the value itself" : String(rule.from));
-  const text = rule.code ?? rule.jsonata ?? ("value" in rule ? spelled(rule.value) : Object.values(rule.lookup?.match ?? {}).join(", "));
+  if (rule.from !== undefined)
+    return el("span", { title: spelled(rule.from) }, rule.from === "." ? "the value itself" : String(rule.from));
+  const text =
+    rule.code ??
+    rule.jsonata ??
+    ("value" in rule ? spelled(rule.value) : Object.values(rule.lookup?.match ?? {}).join(", "));
   return el("code", { class: "muted", title: text }, String(text));
 }
 
 export function actionBadge(rule) {
   const action = actionOf(rule);
   const detail = action === "lookup" ? rule.lookup?.resource : rule.type;
-  return el("span", { class: "action" }, el("span", { class: action === "from" ? "badge" : "badge info" }, ACTIONS[action].label), detail && el("small", {}, ` ${detail}`));
+  return el(
+    "span",
+    { class: "action" },
+    el("span", { class: action === "from" ? "badge" : "badge info" }, ACTIONS[action].label),
+    detail && el("small", {}, ` ${detail}`),
+  );
 }

@@ -3,12 +3,20 @@
 // give a control of its own for a field.
 
 import { codeField } from "./code.js";
-import { isNumber, isRecord, kindOf, parsed, spelled } from "./literal.js";
+import { PLAIN, input, select } from "./inputs.js";
+import { isNumber, isRecord } from "./literal.js";
 import { button, el, fill, icon, iconButton, prose } from "./parts.js";
 
-const SHAPES = { object: "fields", pairs: "pairs", list: "list", variant: "fields", flag: "yes or no", literal: "value" };
+const SHAPES = {
+  object: "fields",
+  pairs: "pairs",
+  list: "list",
+  variant: "fields",
+  flag: "yes or no",
+  literal: "value",
+};
 const isLine = (value) => typeof value === "string" && !value.includes("\n");
-const isPlain = (field) => ["text", "number", "literal", "choice", "flag", "secret"].includes(field.kind);
+const isPlain = (field) => field.kind in PLAIN;
 
 function fits(field, value) {
   if (value == null) return true;
@@ -21,68 +29,71 @@ function fits(field, value) {
   return kind === "object" || kind === "pairs" ? isRecord(value) : true;
 }
 
-function input(field, text, change, more = {}) {
-  const placeholder = field.placeholder ?? (field.default == null || typeof field.default === "object" ? null : String(field.default));
-  return el("input", { "aria-label": field.label, placeholder, value: text, autocomplete: "off", spellcheck: "false",
-    oninput: ({ target }) => change(target.value), ...more });
-}
-
-/** `options` are pairs of a value and its text. */
-export function select(label, options, value, change, look = "") {
-  const all = options.some(([one]) => one === value) ? options : [...options, [value, spelled(value)]];
-  const onchange = ({ target }) => change(all[target.selectedIndex][0]);
-  return el("select", { "aria-label": label, class: look, onchange }, all.map(([one, text]) => el("option", { selected: one === value }, text)));
-}
-
 /** Lines that can be added and removed. `build(entry, changed)` gives a line's controls, and edits `entry`. */
 function lines(label, entries, build, report, head) {
   const body = el("div", { class: "lines" });
-  const changed = () => ((heading.hidden = !entries.length || !head), report(entries));
-  const heading = el("div", { class: "line heading", hidden: !entries.length || !head }, head ?? [], el("span", { class: "end" }));
+  const changed = () => {
+    heading.hidden = !entries.length || !head;
+    report(entries);
+  };
+  const heading = el(
+    "div",
+    { class: "line heading", hidden: !entries.length || !head },
+    head ?? [],
+    el("span", { class: "end" }),
+  );
   const line = (entry) => {
-    const remove = () => (entries.splice(entries.indexOf(entry), 1), made.remove(), add.focus(), changed());
-    const made = el("div", { class: "line" }, build(entry, changed), iconButton("close", `Remove from ${label}`, remove));
+    const remove = () => {
+      entries.splice(entries.indexOf(entry), 1);
+      made.remove();
+      add.focus();
+      changed();
+    };
+    const made = el(
+      "div",
+      { class: "line" },
+      build(entry, changed),
+      iconButton("close", `Remove from ${label}`, remove),
+    );
     return made;
   };
-  const add = button([icon("plus"), "Add"], () => {
-    entries.push({});
-    heading.hidden = !head;
-    add.before(line(entries.at(-1)));
-    add.previousSibling.querySelector("input, select, textarea, button").focus();
-  }, "quiet small add", { "aria-label": `Add to ${label}` });
+  const add = button(
+    [icon("plus"), "Add"],
+    () => {
+      entries.push({});
+      heading.hidden = !head;
+      add.before(line(entries.at(-1)));
+      add.previousSibling.querySelector("input, select, textarea, button").focus();
+    },
+    "quiet small add",
+    { "aria-label": `Add to ${label}` },
+  );
   fill(body, heading, entries.map(line), add);
   return body;
 }
 
 const CONTROLS = {
-  text: (field, value, change) => input(field, value?.$number ?? value, (text) => change(text || undefined)),
-  secret: (field, value, change) => input(field, value?.$number ?? value, (text) => change(text || undefined),
-    { type: String(value).startsWith("${") ? "text" : "password", autocomplete: "new-password", onfocus: ({ target }) => target.select() }),
-  number: (field, value, change) => input(field, spelled(value ?? undefined), (text) => change(parsed(text.trim())), { inputmode: "decimal" }),
-
-  literal(field, value, change) {
-    const kind = el("small", {}, kindOf(value));
-    const typed = (text) => ((kind.textContent = kindOf(parsed(text))), change(parsed(text)));
-    return el("div", { class: "literal", title: 'Put a number in quotes to keep it as text: "12"' }, input(field, spelled(value), typed, { list: field.list }), kind);
-  },
-
-  flag: (field, value, change) => el("input", { type: "checkbox", "aria-label": field.label, checked: value ?? field.default ?? false,
-    onchange: ({ target }) => change(target.checked === (field.default ?? null) ? undefined : target.checked) }),
-
-  choice(field, value, change) {
-    const options = field.options.map((one) => [one, String(one)]);
-    if (field.default == null) return select(field.label, [[undefined, field.required ? "Choose…" : "–"], ...options], value ?? undefined, change);
-    return select(field.label, options, value ?? field.default, change);
-  },
+  ...PLAIN,
 
   code: (field, value, change, { hints }) =>
-    codeField({ ...field, value, change, hints: hints?.[field.hints ?? field.language], open: field.open ?? field.required }),
+    codeField({
+      ...field,
+      value,
+      change,
+      hints: hints?.[field.hints ?? field.language],
+      open: field.open ?? field.required,
+    }),
 
   object(field, value, change, context) {
     const own = { ...value };
     if (field.fields.length === 1 && field.fields[0].kind === "code") {
       const [{ name, language }] = field.fields;
-      return control({ kind: "code", label: field.label, language }, own[name], (code) => change(code && { [name]: code }), context);
+      return control(
+        { kind: "code", label: field.label, language },
+        own[name],
+        (code) => change(code && { [name]: code }),
+        context,
+      );
     }
     const changed = () => change(Object.keys(own).length ? own : undefined);
     return el("div", { class: "nested" }, form(field.fields, own, changed, context));
@@ -91,9 +102,16 @@ const CONTROLS = {
   variant(field, value, change, context) {
     const body = el("div", { class: "nested" });
     const draw = (own) => fill(body, own && form(field.variants[own.type].fields, own, () => change(own), context));
-    const choose = (type) => ((value = type && { type }), draw(value), change(value));
+    const choose = (type) => {
+      value = type && { type };
+      draw(value);
+      change(value);
+    };
     draw(value && { ...value });
-    const options = [[undefined, field.required ? "Choose…" : "–"], ...Object.keys(field.variants).map((one) => [one, one])];
+    const options = [
+      [undefined, field.required ? "Choose…" : "–"],
+      ...Object.keys(field.variants).map((one) => [one, one]),
+    ];
     return el("div", { class: "lines" }, select(field.label, options, value?.type, choose), body);
   },
 
@@ -102,10 +120,24 @@ const CONTROLS = {
     const exact = (one) => (one.kind === "list" ? Array.isArray(value) : one.kind !== "literal" && fits(one, value));
     const first = (value != null && field.kinds.find(exact)) || field.kinds[0];
     const draw = (kind, own) => fill(body, control({ ...field, ...kind }, own, change, context));
-    const shape = (one) => (one.fields?.length === 1 ? one.fields[0].name : SHAPES[one.kind] ?? one.kind);
-    const choose = (kind) => (draw(kind, undefined), change(undefined));
+    const shape = (one) => (one.fields?.length === 1 ? one.fields[0].name : (SHAPES[one.kind] ?? one.kind));
+    const choose = (kind) => {
+      draw(kind, undefined);
+      change(undefined);
+    };
     draw(first, value);
-    return el("div", { class: "line" }, body, select(`Form of ${field.label}`, field.kinds.map((one) => [one, shape(one)]), first, choose, "shape"));
+    return el(
+      "div",
+      { class: "line" },
+      body,
+      select(
+        `Form of ${field.label}`,
+        field.kinds.map((one) => [one, shape(one)]),
+        first,
+        choose,
+        "shape",
+      ),
+    );
   },
 
   pairs(field, value, change, context) {
@@ -115,10 +147,31 @@ const CONTROLS = {
       change(filled.length ? Object.fromEntries(filled.map((one) => [one.name, one.value])) : undefined);
     };
     const [names, values] = field.heads ?? ["Name", "Value"];
-    return lines(field.label, entries, (entry, changed) => [
-      input({ label: `${field.label}: ${names}`, placeholder: names }, entry.name, (text) => ((entry.name = text), changed()), { class: "name" }),
-      control({ ...field.item, label: `${field.label}: ${values}`, placeholder: values }, entry.value, (own) => ((entry.value = own), changed()), context),
-    ], report);
+    return lines(
+      field.label,
+      entries,
+      (entry, changed) => [
+        input(
+          { label: `${field.label}: ${names}`, placeholder: names },
+          entry.name,
+          (text) => {
+            entry.name = text;
+            changed();
+          },
+          { class: "name" },
+        ),
+        control(
+          { ...field.item, label: `${field.label}: ${values}`, placeholder: values },
+          entry.value,
+          (own) => {
+            entry.value = own;
+            changed();
+          },
+          context,
+        ),
+      ],
+      report,
+    );
   },
 
   list(field, value, change, context) {
@@ -127,15 +180,38 @@ const CONTROLS = {
       const filled = all.map((one) => one.value).filter((one) => one !== undefined);
       change(filled.length ? filled : undefined);
     };
-    const columns = field.item.fields?.every(isPlain) && field.item.fields.length < 6 && entries.every((one) => isRecord(one.value)) && field.item.fields;
+    const columns =
+      field.item.fields?.every(isPlain) &&
+      field.item.fields.length < 6 &&
+      entries.every((one) => isRecord(one.value)) &&
+      field.item.fields;
     const slot = (column, inner) => el("div", { class: `slot ${column.kind}`, title: column.help }, inner);
     const build = (entry, changed) => {
-      const set = (own) => ((entry.value = own), changed());
+      const set = (own) => {
+        entry.value = own;
+        changed();
+      };
       if (!columns) return control({ name: field.name, label: field.label, ...field.item }, entry.value, set, context);
       const own = { ...entry.value };
-      return columns.map((column) => slot(column, control(column, own[column.name], (inner) => set(Object.keys(put(own, column.name, inner)).length ? own : undefined), context)));
+      return columns.map((column) =>
+        slot(
+          column,
+          control(
+            column,
+            own[column.name],
+            (inner) => set(Object.keys(put(own, column.name, inner)).length ? own : undefined),
+            context,
+          ),
+        ),
+      );
     };
-    return lines(field.label, entries, build, report, columns ? columns.map((column) => slot(column, column.label)) : undefined);
+    return lines(
+      field.label,
+      entries,
+      build,
+      report,
+      columns ? columns.map((column) => slot(column, column.label)) : undefined,
+    );
   },
 };
 
@@ -160,9 +236,26 @@ export function labelled(field, made) {
 
 /** A grid of these fields, which edits `values` in place. */
 export function grid(fields, values, changed, context) {
-  const one = (field) => labelled(field, control(field, values[field.name], (value) => (put(values, field.name, value), changed(field.name)), context));
+  const one = (field) =>
+    labelled(
+      field,
+      control(
+        field,
+        values[field.name],
+        (value) => {
+          put(values, field.name, value);
+          changed(field.name);
+        },
+        context,
+      ),
+    );
   const isFlag = (field) => field.kind === "flag";
-  return el("div", { class: "grid" }, fields.filter((field) => !isFlag(field)).map(one), fields.filter(isFlag).map(one));
+  return el(
+    "div",
+    { class: "grid" },
+    fields.filter((field) => !isFlag(field)).map(one),
+    fields.filter(isFlag).map(one),
+  );
 }
 
 /** A section that is built when it is first opened. */
@@ -178,6 +271,10 @@ export function folded(title, build, open = false) {
 export function form(fields, values, changed, context, more = "More settings") {
   const first = fields.filter((field) => field.usual || field.name in values);
   const rest = fields.filter((field) => !first.includes(field));
-  return el("div", { class: "form" }, first.length > 0 && grid(first, values, changed, context),
-    rest.length > 0 && folded(more, () => grid(rest, values, changed, context)));
+  return el(
+    "div",
+    { class: "form" },
+    first.length > 0 && grid(first, values, changed, context),
+    rest.length > 0 && folded(more, () => grid(rest, values, changed, context)),
+  );
 }

@@ -4,7 +4,8 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
 const TOKENS = /"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?/g;
 
 export const isNumber = (value) => typeof value === "number" || value?.$number !== undefined;
-export const isRecord = (value) => value !== null && typeof value === "object" && !Array.isArray(value) && !isNumber(value);
+export const isRecord = (value) =>
+  value !== null && typeof value === "object" && !Array.isArray(value) && !isNumber(value);
 
 // The server takes {$number: digits} for a number that a browser would round.
 const exact = (digits) => (/^-?\d{1,15}$/.test(digits) ? digits : `{"$number": "${digits}"}`);
@@ -22,7 +23,9 @@ export function parsed(text) {
 function json(value) {
   if (Array.isArray(value)) return `[${value.map(json).join(", ")}]`;
   if (!isRecord(value)) return value?.$number ?? JSON.stringify(value);
-  return `{${Object.entries(value).map(([name, inner]) => `${json(name)}: ${json(inner)}`).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map(([name, inner]) => `${json(name)}: ${json(inner)}`)
+    .join(", ")}}`;
 }
 
 export function spelled(value) {

@@ -1,7 +1,8 @@
 // The page that starts a pipeline: a source, a destination, and the mapping that is suggested between them.
 
 import { request } from "/static/workbench.js";
-import { folded, grid, select } from "./form.js";
+import { folded, grid } from "./form.js";
+import { select } from "./inputs.js";
 import { counted, el, fill, latest, notice, recordTable, tabs, waiting } from "./parts.js";
 import { sampleWays } from "./sample.js";
 import { suggestionView } from "./suggestion.js";
@@ -10,7 +11,19 @@ import { systemChooser } from "./system.js";
 const READING = ["encoding", "delimiter", "root", "totals", "trim"];
 const ENCODING = {
   kind: "choice",
-  options: ["utf-8-sig", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "cp850", "utf-16", "cp932", "gb18030"],
+  options: [
+    "utf-8-sig",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp1253",
+    "cp1254",
+    "cp1257",
+    "cp850",
+    "utf-16",
+    "cp932",
+    "gb18030",
+  ],
   help: "Excel saves `cp1252` in Western Europe and the Americas, and `cp1250` in Central Europe.",
 };
 const [forms, known] = await Promise.all([request("/new/forms"), request("/new/known")]);
@@ -32,8 +45,19 @@ function card(id) {
 const [source, destination, suggestion] = ["source", "destination", "suggestion"].map(card);
 
 function stem() {
-  const name = ends.source?.file?.split("/").at(-1).replace(/\.\w+$/, "") ?? ends.source?.resource ?? "";
-  return name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "") || "records";
+  const name =
+    ends.source?.file
+      ?.split("/")
+      .at(-1)
+      .replace(/\.\w+$/, "") ??
+    ends.source?.resource ??
+    "";
+  return (
+    name
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, "-")
+      .replace(/^-|-$/g, "") || "records"
+  );
 }
 
 function chooser(side, chosen) {
@@ -43,14 +67,32 @@ function chooser(side, chosen) {
 
 /** How a file is read: its sheet in view, and the rest folded away unless the file could not be read. */
 function reading(end, { type, sheets, sheet }, open) {
-  const fields = forms.connectors[type].fields.filter((field) => READING.includes(field.name))
+  const fields = forms.connectors[type].fields
+    .filter((field) => READING.includes(field.name))
     .map((field) => (field.name === "encoding" ? { ...field, ...ENCODING } : field));
   const settings = grid(fields, end.settings, () => {});
   settings.addEventListener("change", () => setSource(end));
-  const choose = (name) => ((end.settings.sheet = name), setSource(end));
-  return el("div", { class: "card-body stack reading" },
-    sheets.length > 1 && el("label", { class: "row" }, "Sheet", select("Sheet", sheets.map((one) => [one, one]), end.settings.sheet ?? sheet, choose)),
-    folded("How the file is read", () => settings, open));
+  const choose = (name) => {
+    end.settings.sheet = name;
+    setSource(end);
+  };
+  return el(
+    "div",
+    { class: "card-body stack reading" },
+    sheets.length > 1 &&
+      el(
+        "label",
+        { class: "row" },
+        "Sheet",
+        select(
+          "Sheet",
+          sheets.map((one) => [one, one]),
+          end.settings.sheet ?? sheet,
+          choose,
+        ),
+      ),
+    folded("How the file is read", () => settings, open),
+  );
 }
 
 async function setSource(end) {
@@ -67,8 +109,15 @@ async function setSource(end) {
     const settings = end.file && reading(end, sample, Boolean(sample.error) || wasOpen);
     if (sample.error) return fill(preview, notes(notice(sample.error)), settings);
     ends.source = end;
-    source.done(`${end.file ?? end.resource} · ${sample.more ? "at least " : ""}${counted(sample.count, "record")}, ${counted(sample.columns.length, "field")}`);
-    fill(preview, recordTable({ ...sample, rows: sample.rows.slice(0, 5) }), notes(sample.notes.map((message) => notice({ message, level: "warn" }))), settings);
+    source.done(
+      `${end.file ?? end.resource} · ${sample.more ? "at least " : ""}${counted(sample.count, "record")}, ${counted(sample.columns.length, "field")}`,
+    );
+    fill(
+      preview,
+      recordTable({ ...sample, rows: sample.rows.slice(0, 5) }),
+      notes(sample.notes.map((message) => notice({ message, level: "warn" }))),
+      settings,
+    );
     suggest();
   } catch (error) {
     fill(preview, notes(notice(error)));
@@ -84,11 +133,15 @@ function setDestination(end) {
 async function suggest() {
   const ready = ends.source && ends.destination;
   suggestion.done();
-  fill(suggestion.body, ready ? waiting("Matching fields…") : el("p", { class: "waiting" }, "It appears here once both sides are chosen."));
+  fill(
+    suggestion.body,
+    ready ? waiting("Matching fields…") : el("p", { class: "waiting" }, "It appears here once both sides are chosen."),
+  );
   try {
     const found = await readSuggestion();
     if (!found) return;
-    const create = async (given) => location.assign(`/edit?${new URLSearchParams({ file: await ask("create", ends, given) })}`);
+    const create = async (given) =>
+      location.assign(`/edit?${new URLSearchParams({ file: await ask("create", ends, given) })}`);
     const { summary, body } = suggestionView(found, stem(), create);
     suggestion.done(summary);
     fill(suggestion.body, body);
@@ -98,8 +151,16 @@ async function suggest() {
   }
 }
 
-const ways = { ...sampleWays((file) => setSource({ file, settings: {} })), "From a system": () => chooser("source", setSource) };
+const ways = {
+  ...sampleWays((file) => setSource({ file, settings: {} })),
+  "From a system": () => chooser("source", setSource),
+};
 const way = el("div", { class: "card-body stack" }, ways.Upload());
-fill(source.body, tabs(Object.keys(ways), (name) => fill(way, ways[name]())), way, preview);
+fill(
+  source.body,
+  tabs(Object.keys(ways), (name) => fill(way, ways[name]())),
+  way,
+  preview,
+);
 fill(destination.body, el("div", { class: "card-body stack" }, chooser("destination", setDestination)));
 suggest();

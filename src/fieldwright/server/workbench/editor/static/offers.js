@@ -1,6 +1,6 @@
 // Controls that offer what the pipeline's systems have, in place of a plain text field.
 
-import { select } from "./form.js";
+import { select } from "./inputs.js";
 import { picker } from "./picker.js";
 import { ask, session } from "./session.js";
 
@@ -21,11 +21,21 @@ export function offering(config, step) {
     }
     const connector = () => config.connector ?? session.outline.lookup_connector;
     const resource = () => config.resource ?? config.target;
-    const offer = (load) => picker({ label, value, load, clear: !field.required && (() => change(undefined)), choose: (option, trail) => change(pathOf(option, trail)) });
+    const offer = (load) =>
+      picker({
+        label,
+        value,
+        load,
+        clear: !field.required && (() => change(undefined)),
+        choose: (option, trail) => change(pathOf(option, trail)),
+      });
     if (RESOURCES.includes(name)) return offer(() => (connector() ? ask("resources", { connector: connector() }) : []));
-    if (OF_THE_INPUT.includes(name)) return offer((trail) => ask("fields", { step, side: "source", parent: null, trail }));
+    if (OF_THE_INPUT.includes(name))
+      return offer((trail) => ask("fields", { step, side: "source", parent: null, trail }));
     if (!OF_THE_RESOURCE.includes(name)) return null;
-    return offer((trail) => (connector() && resource() ? ask("resource_fields", { connector: connector(), resource: resource(), trail }) : []));
+    return offer((trail) =>
+      connector() && resource() ? ask("resource_fields", { connector: connector(), resource: resource(), trail }) : [],
+    );
   }
   return { hints: session.forms.hints, special };
 }

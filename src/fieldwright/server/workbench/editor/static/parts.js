@@ -47,8 +47,18 @@ export function cell(value) {
 }
 
 export function recordTable({ columns, rows }) {
-  const head = el("tr", {}, columns.map((name) => el("th", {}, name === "___action" ? "would be" : name)));
-  const body = rows.map((row) => el("tr", {}, row.map((value) => el("td", {}, cell(value)))));
+  const head = el(
+    "tr",
+    {},
+    columns.map((name) => el("th", {}, name === "___action" ? "would be" : name)),
+  );
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      row.map((value) => el("td", {}, cell(value))),
+    ),
+  );
   const table = el("table", {}, el("thead", {}, head), el("tbody", {}, body));
   return el("div", { class: "records", tabindex: 0, role: "region", "aria-label": "Sample records" }, table);
 }
@@ -87,6 +97,10 @@ export function latest(work) {
   return (...given) => {
     const own = ++turn;
     return new Promise((resolve, reject) =>
-      work(...given).then((answer) => own === turn && resolve(answer), (error) => own === turn && reject(error)));
+      work(...given).then(
+        (answer) => own === turn && resolve(answer),
+        (error) => own === turn && reject(error),
+      ),
+    );
   };
 }

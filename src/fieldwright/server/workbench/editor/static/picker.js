@@ -16,7 +16,9 @@ export function picker({ label, value = "", placeholder = "Choose…", load, cho
     text.textContent = chosen || placeholder;
     text.classList.toggle("muted", !chosen);
   };
-  const open = (query) => !holder.querySelector("[popover]") && list(holder, opener, query, { label, load, take, typed, clears: clear && value });
+  const open = (query) =>
+    !holder.querySelector("[popover]") &&
+    list(holder, opener, query, { label, load, take, typed, clears: clear && value });
   const take = (option, trail) => {
     value = option.none ? "" : [...trail, option].map((one) => one.name).join(".");
     show(value);
@@ -29,7 +31,11 @@ export function picker({ label, value = "", placeholder = "Choose…", load, cho
     event.preventDefault();
     open(letter ? event.key : "");
   };
-  const opener = button([text, icon("down")], () => open(""), "picker", { "aria-label": label, "aria-haspopup": "listbox", onkeydown });
+  const opener = button([text, icon("down")], () => open(""), "picker", {
+    "aria-label": label,
+    "aria-haspopup": "listbox",
+    onkeydown,
+  });
   const holder = el("div", { class: "picking" }, opener);
   show(value);
   return holder;
@@ -37,7 +43,9 @@ export function picker({ label, value = "", placeholder = "Choose…", load, cho
 
 function matching(options, query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = options.filter((one) => words.every((word) => `${one.name} ${one.label ?? ""}`.toLowerCase().includes(word)));
+  const found = options.filter((one) =>
+    words.every((word) => `${one.name} ${one.label ?? ""}`.toLowerCase().includes(word)),
+  );
   const rank = ({ name, label }) => {
     const own = [name, label ?? ""].map((text) => text.toLowerCase());
     const place = own.indexOf(query.toLowerCase());
@@ -48,7 +56,7 @@ function matching(options, query) {
 
 function place(box, opener) {
   const at = opener.getBoundingClientRect();
-  const width = Math.min(Math.max(at.width, 400), innerWidth - 16);
+  const width = Math.min(Math.max(at.width, 500), innerWidth - 16);
   const below = innerHeight - at.bottom > 260 || at.top < 300;
   Object.assign(box.style, {
     width: `${width}px`,
@@ -62,13 +70,34 @@ function place(box, opener) {
 function list(holder, opener, query, { label, load, take, typed, clears }) {
   const id = `picker-${++made}`;
   const fetch = latest(async (names) => load(names));
-  let trail = [], options = null, offered = [], active = 0, failure = null, loading;
+  let trail = [],
+    options = null,
+    offered = [],
+    active = 0,
+    failure = null,
+    loading;
 
-  const search = el("input", { role: "combobox", "aria-label": `Search ${label}`, "aria-expanded": "true", "aria-controls": id,
-    placeholder: "Search, or type a name", autocomplete: "off", spellcheck: "false", value: query, oninput: draw, onkeydown });
+  const search = el("input", {
+    role: "combobox",
+    "aria-label": `Search ${label}`,
+    "aria-expanded": "true",
+    "aria-controls": id,
+    placeholder: "Search, or type a name",
+    autocomplete: "off",
+    spellcheck: "false",
+    value: query,
+    oninput: draw,
+    onkeydown,
+  });
   const crumbs = el("div", { class: "crumbs" });
   const items = el("div", { id, role: "listbox", "aria-label": `${label} options`, tabindex: -1 });
-  const box = el("div", { popover: "auto", class: "picker-list", ontoggle: (event) => event.newState === "closed" && box.remove() }, search, crumbs, items);
+  const box = el(
+    "div",
+    { popover: "auto", class: "picker-list", ontoggle: (event) => event.newState === "closed" && box.remove() },
+    search,
+    crumbs,
+    items,
+  );
 
   function close() {
     box.remove();
@@ -81,7 +110,10 @@ function list(holder, opener, query, { label, load, take, typed, clears }) {
     search.focus();
     draw();
     loading = fetch(to.map((one) => one.name))
-      .then((found) => (options = found), (error) => ([options, failure] = [[], error]))
+      .then(
+        (found) => (options = found),
+        (error) => ([options, failure] = [[], error]),
+      )
       .then(draw);
   }
 
@@ -91,25 +123,54 @@ function list(holder, opener, query, { label, load, take, typed, clears }) {
   }
 
   function item(option, n) {
-    if (option.typed) return el("div", { role: "option", id: `${id}-${n}`, onclick: () => pick(option) }, el("span", { class: "muted" }, typed), el("code", { class: "clip" }, option.name));
-    const drill = (event) => (event.stopPropagation(), go([...trail, option]));
-    return el("div", { role: "option", id: `${id}-${n}`, onclick: () => pick(option) },
+    if (option.typed)
+      return el(
+        "div",
+        { role: "option", id: `${id}-${n}`, onclick: () => pick(option) },
+        el("span", { class: "muted" }, typed),
+        el("code", { class: "clip" }, option.name),
+      );
+    const drill = (event) => {
+      event.stopPropagation();
+      go([...trail, option]);
+    };
+    return el(
+      "div",
+      { role: "option", id: `${id}-${n}`, onclick: () => pick(option) },
       el("span", { class: "name clip" }, option.name),
       option.required && el("span", { class: "badge warn" }, "required"),
       el("span", { class: "muted clip grow" }, option.label || option.example || ""),
       el("small", { class: "clip" }, option.type ?? ""),
-      option.opens && button(icon("right"), drill, "quiet small icon-only", { tabindex: -1, "aria-label": `Open ${option.name}` }));
+      option.opens &&
+        button(icon("right"), drill, "quiet small icon-only", { tabindex: -1, "aria-label": `Open ${option.name}` }),
+    );
   }
 
   function draw() {
-    const name = search.value.trim(), found = matching(options ?? [], name);
+    const name = search.value.trim(),
+      found = matching(options ?? [], name);
     offered = found.slice(0, SHOWN);
     if (name && options && !found.some((one) => one.name === name)) offered.push({ name, typed: true });
     if (clears && options && !name && !trail.length) offered.push({ name: "", label: "Leave it empty", none: true });
     crumbs.hidden = !trail.length;
-    fill(crumbs, [{ name: "All fields" }, ...trail].map((one, n) => [n > 0 && icon("right"), button(one.name, () => go(trail.slice(0, n)), "quiet small", { tabindex: -1 })]));
-    const note = found.length > SHOWN ? `${found.length - SHOWN} more: type to narrow them down.` : options && !offered.length && "Nothing to offer here. Type a name.";
-    fill(items, !options && waiting("Loading…"), failure && notice(failure), offered.map(item), note && el("p", { class: "waiting" }, note));
+    fill(
+      crumbs,
+      [{ name: "All fields" }, ...trail].map((one, n) => [
+        n > 0 && icon("right"),
+        button(one.name, () => go(trail.slice(0, n)), "quiet small", { tabindex: -1 }),
+      ]),
+    );
+    const note =
+      found.length > SHOWN
+        ? `${found.length - SHOWN} more: type to narrow them down.`
+        : options && !offered.length && "Nothing to offer here. Type a name.";
+    fill(
+      items,
+      !options && waiting("Loading…"),
+      failure && notice(failure),
+      offered.map(item),
+      note && el("p", { class: "waiting" }, note),
+    );
     activate(0);
   }
 
@@ -121,7 +182,8 @@ function list(holder, opener, query, { label, load, take, typed, clears }) {
   }
 
   function onkeydown(event) {
-    const option = offered[active], atEnd = search.selectionStart === search.value.length;
+    const option = offered[active],
+      atEnd = search.selectionStart === search.value.length;
     const back = !search.value && trail.length && (() => go(trail.slice(0, -1)));
     const act = {
       ArrowDown: () => activate(active + 1),

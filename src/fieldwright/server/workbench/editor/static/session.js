@@ -16,8 +16,18 @@ export async function ask(method, given = {}) {
   try {
     return await request(`/edit/${method}${location.search}`, given);
   } catch (error) {
-    const reload = () => ((session.unsaved = null), session.show());
-    if (error.status === 409) fill(document.getElementById("banner"), notice({ message: error.message, remedy: "Someone else, or another program, saved it." }, button("Load it again", reload)));
+    const reload = () => {
+      session.unsaved = null;
+      session.show();
+    };
+    if (error.status === 409)
+      fill(
+        document.getElementById("banner"),
+        notice(
+          { message: error.message, remedy: "Someone else, or another program, saved it." },
+          button("Load it again", reload),
+        ),
+      );
     throw error;
   }
 }
@@ -31,7 +41,11 @@ export async function mayLeave() {
   if (!session.unsaved) return true;
   const answer = await dialog("Save your changes?", (close) => ({
     body: el("p", {}, "They are not in the pipeline file yet."),
-    foot: [button("Discard", () => close("discard")), button("Keep editing", () => close()), button("Save", () => close("save"), "primary", { autofocus: true })],
+    foot: [
+      button("Discard", () => close("discard")),
+      button("Keep editing", () => close()),
+      button("Save", () => close("save"), "primary", { autofocus: true }),
+    ],
   }));
   if (answer === "discard") session.unsaved = null;
   return answer === "save" ? session.unsaved() : Boolean(answer);
@@ -40,9 +54,13 @@ export async function mayLeave() {
 let busy = Promise.resolve();
 
 /** A handler for a button that changes the file. Such changes wait for one another, and a refusal is shown. */
-export const action = (work) => (...given) => {
-  busy = busy.then(async () => (await mayLeave()) && work(...given)).catch((error) => error.status === 409 || showError(error));
-  return busy;
-};
+export const action =
+  (work) =>
+  (...given) => {
+    busy = busy
+      .then(async () => (await mayLeave()) && work(...given))
+      .catch((error) => error.status === 409 || showError(error));
+    return busy;
+  };
 
 addEventListener("beforeunload", (event) => session.unsaved && event.preventDefault());
