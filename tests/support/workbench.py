@@ -69,9 +69,7 @@ def served(project):
         yield address
 
 
-@contextmanager
 def serving(folder):
-    import uvicorn
     from fastapi import FastAPI
 
     from fieldwright.server.access import protect
@@ -80,6 +78,13 @@ def serving(folder):
     app = FastAPI()
     mount(app, Service(folder))
     protect(app, TOKEN, [])
+    return listening(app)
+
+
+@contextmanager
+def listening(app):
+    import uvicorn
+
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
+import time
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +21,11 @@ from fieldwright.pipeline.definition import Definition
 from fieldwright.records.errors import Abort
 from fieldwright.records.values import Record
 from fieldwright.store import runs
-from fieldwright.store.store import Store
+from fieldwright.store.database import private_file
+from fieldwright.store.store import FOLDER, Store
 
 PRINTED = 100  # records that are kept of a pipeline that writes nowhere
+HANDED_DAYS = 7  # how long a plan is kept for its run
 _NUMBER = 1  # of the only run in the scratch store
 
 
@@ -66,6 +70,16 @@ class Review:
             raise
         finally:
             self._conclude(execution.report)
+
+    def hand_over(self) -> Path:
+        """A copy of the saved plan in the pipeline's state folder, where a queued run finds it also after a restart."""
+        assert self.saved
+        copy = private_file(self.definition.folder / FOLDER, f"{self.id}.plan")
+        for earlier in copy.parent.glob("*.plan"):
+            with suppress(FileNotFoundError):
+                if earlier.stat().st_mtime < time.time() - HANDED_DAYS * 86400:
+                    earlier.unlink()
+        return shutil.copyfile(self.saved, copy)
 
     def _plan(self, execution: Execution) -> None:
         writer = PlanWriter(execution, file := self._folder / "reviewed.plan")

@@ -82,6 +82,10 @@ class Target:
         """Queues a run, and gives its id."""
         return str(self.service.start(self.file, kind, self.env, **options))
 
+    def local(self, message: str) -> str:
+        """With its files named from the served folder."""
+        return message.replace(f"{self.service.folder}{os.sep}", "")
+
     def load(self) -> api.Pipeline:
         """The file as it is now. Raises `SetupError`, which the workbench shows as a list of findings."""
         return api.load(self.path, self.env)

@@ -90,7 +90,7 @@ def apply(target: Targeted, reviews: Reviewed, review: str) -> Onward:
         elif sitting.run is None and sitting.content != target.path.read_bytes():
             raise HTTPException(409, "the pipeline file has changed since this plan was made. Plan again")
         elif sitting.run is None:
-            sitting.run = target.start("run", **{"plan": found.saved} if found.saved else found.options)
+            sitting.run = target.start("run", **{"plan": found.hand_over()} if found.saved else found.options)
     return target.onward("/history/run", run=sitting.run)
 
 
