@@ -92,6 +92,11 @@ class Connector(Generic[C]):
         """Names the system, without credentials. Sync state belongs to it, so it must not hold `host.folder`."""
         raise NotImplementedError
 
+    @property
+    def scans(self) -> int:
+        """How many of its searches have read a whole table. While that rises, batches are made larger."""
+        return 0
+
     def close(self) -> None:
         """Releases connections."""
 

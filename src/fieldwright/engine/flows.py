@@ -10,6 +10,7 @@ from fieldwright.engine.ahead import Ahead
 from fieldwright.engine.context import FlowState
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.forks import keep_no_state
+from fieldwright.engine.growing import growing
 from fieldwright.engine.sharing import drive_shared
 from fieldwright.engine.stage import Stage
 from fieldwright.pipeline.definition import Flow
@@ -113,10 +114,18 @@ class FlowRun:
         for n, stage in enumerate(self.stages[first:last], first):
             if first == 0 and stage.step.syncs and self._independent(self.stages[:n]):
                 stream = self.execution.ahead = Ahead(stream, self.stages[: n + 1])
+            if self._may_wait(n):
+                stream = growing(stream, stage)
             stream = stage.stream(stream)
             for tap in self.taps:
                 stream = tap(stage, stream)
         return stream
+
+    def _may_wait(self, n: int) -> bool:
+        """Whether this step searches tables, and its input may pile up because nothing has been done about it yet."""
+        stage, effects = self.stages[n], any(earlier.step.effect for earlier in self.stages[:n])
+        searches = stage.step.syncs or (stage.step.reads and not stage.step.source)
+        return bool(searches) and not (effects or self.taps or stage.definition.settings.batch_size)
 
     def _independent(self, stages: list[Stage]) -> bool:
         """Whether these steps read a file and map it, touching nothing that the later ones do."""

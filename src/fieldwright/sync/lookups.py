@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from fieldwright.mapping.tree import Lookup
 from fieldwright.ports import Operator, Row, Tables
 from fieldwright.records.errors import Abort, RecordError, SkipRecord
+from fieldwright.records.substrings import containing
 from fieldwright.records.values import KEYS, NO_CREATE, NO_UPDATE, PENDING, Record, as_text, is_blank, show
 from fieldwright.sync import doubt
 from fieldwright.sync.items import describe, grouped
@@ -97,8 +99,13 @@ def _matches(
         texts: dict[Row, list[tuple[str, Row]]] = {}  # by the other fields, which must be equal
         for row in rows:
             texts.setdefault(fold(row[:size])[1:], []).append((case(as_text(row[0])), row[size:]))
-        parts = ([(case(as_text(candidate[0])), fold(candidate)[1:]) for candidate in own] for own in candidates)
-        return [[row for part, rest in own for text, row in texts.get(rest, ()) if part in text] for own in parts]
+        parts = {candidate: (case(as_text(candidate[0])), fold(candidate)[1:]) for candidate in wanted}
+        holders = {
+            rest: containing({part for part, _ in own}, texts.get(rest, ()))
+            for rest, own in grouped(list(parts.values()), itemgetter(1)).items()
+        }
+        sought = (map(parts.__getitem__, own) for own in candidates)
+        return [[row for part, rest in own for row in holders[rest].get(part, ())] for own in sought]
     index: dict[Row, list[Row]] = {}
     for row in rows:
         index.setdefault(fold(row[:size]), []).append(row[size:])

@@ -21,15 +21,15 @@ ENCODING_REMEDY = (
 
 
 def blocks(
-    path: Path, name: str, encoding: str, longest: int = LONGEST_LINE, rows: int = CHUNK, offset: int = 0
+    path: Path, name: str, encoding: str, longest: int | None = LONGEST_LINE, rows: int = CHUNK, offset: int = 0
 ) -> Iterator[str]:
-    """Each block has about `rows` lines, with their line ends as they are."""
+    """Each block has about `rows` lines, with their line ends as they are. Without `longest`, it may end anywhere."""
     with path.open("rb") as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
         try:
             size, first = FIRST_BLOCK, True
             raw.seek(offset)
             while block := file.read(size):
-                rest = file.readline(longest)
+                rest = file.readline(longest) if longest else ""
                 if len(rest) == longest:
                     raise Abort(f"{name} has a line of more than {longest:,} characters, which is the limit")
                 block += rest
@@ -50,7 +50,7 @@ def limited(path: Path, name: str, encoding: str, largest: int) -> Iterator[str]
     if path.stat().st_size > largest:
         remedy = "Split it, or export JSON Lines or CSV, which have no limit."
         raise Abort(f"{name} is larger than {largest >> 20:,} MB, which is the limit for this format", remedy)
-    return blocks(path, name, encoding, largest + 1)
+    return blocks(path, name, encoding, None)
 
 
 def lines_of(block: str) -> list[str]:

@@ -68,6 +68,10 @@ class SqlConnector(Connector[SqlConfig]):
                 self._opened = Database(self._address, self.host)
             return self._opened
 
+    @property
+    def scans(self) -> int:
+        return self._opened.session.scans.total() if self._opened else 0
+
     def close(self) -> None:
         if self._opened is not None:
             self._opened.close()

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from itertools import chain, groupby
 from operator import itemgetter
 
-from fieldwright.connectors.sql.layout import Column, Layout, dumped, loaded
+from fieldwright.connectors.sql.layout import Column, Layout, dumped, loaded, shown
 from fieldwright.connectors.sql.session import Clause, Session
 from fieldwright.ports import Operator, Row
 from fieldwright.records.errors import Abort, RecordError
+from fieldwright.records.substrings import containing
 from fieldwright.records.values import as_text
+
+MOST_PATTERNS = 500  # a server tries each on every row, so for more it is quicker to search all rows here
 
 
 class Rows:
@@ -22,6 +25,8 @@ class Rows:
     def find(
         self, columns: Sequence[Column], by: Sequence[Column], values: Sequence[Row], operator: Operator = "="
     ) -> list[Row]:
+        if operator != "=" and len(by) == 1 and len(values) > MOST_PATTERNS:
+            return self._sifted(columns, by[0], values, str.lower if operator == "ilike" else str)
         found: list[Row] = []
         chunks = list(self._session.chunks(values))
         seen: set[str] = set()
@@ -35,6 +40,18 @@ class Rows:
                 seen.update(map(repr, rows))
             found += rows
         return loaded(columns, found)
+
+    def _sifted(
+        self, columns: Sequence[Column], by: Column, values: Sequence[Row], case: Callable[[str], str]
+    ) -> list[Row]:
+        self._session.scans[""] += 1  # which no index would spare
+        parts, found = {case(as_text(value)) for (value,) in values}, []
+        sql = f"SELECT {shown([by, *columns])} FROM {self._layout.quoted} WHERE {by.quoted} IS NOT NULL"
+        for _, page in self._session.pages(sql, [], typed=True):
+            rows = loaded([by, *columns], page)
+            places = containing(parts, ((case(as_text(row[0])), n) for n, row in enumerate(rows))).values()
+            found += [rows[n][1:] for n in sorted(set(chain.from_iterable(places)))]
+        return found
 
     def _condition(self, by: Sequence[Column], values: Sequence[Row], operator: Operator) -> Clause:
         if operator == "=":

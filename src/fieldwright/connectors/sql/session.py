@@ -18,7 +18,7 @@ from fieldwright.records.errors import Abort, FieldwrightError, InDoubt, RecordE
 Clause = tuple[str, list[Any]]  # SQL, and the values of its placeholders
 Page = tuple[list[str], list[Row]]  # column names, and rows
 LOCK_WAIT = 30  # seconds
-_MANY_SCANS = 50
+_MANY_SCANS = 10
 
 
 class Disconnected(Unreachable):
@@ -52,7 +52,7 @@ class Session(ABC):
         self.connection: Any = None
         self._lock = threading.RLock()
         self._inside = False
-        self._scans: Counter[str] = Counter()
+        self.scans: Counter[str] = Counter()
 
     @abstractmethod
     def _connect(self, writing: bool) -> Any:
@@ -244,8 +244,8 @@ class Session(ABC):
     def find(self, layout: Layout, columns: Sequence[Column], by: Sequence[Column], values: Sequence[Row]) -> list[Row]:
         """`values` are one of `chunks`."""
         if not layout.view and not layout.has_index(by):
-            self._scans[layout.name] += 1
-            if self._scans[layout.name] == _MANY_SCANS:
+            self.scans[layout.name] += 1
+            if self.scans[layout.name] == _MANY_SCANS:
                 names = ", ".join(column.name for column in by)
                 self.host.log("warning", f"{layout.name} is scanned for every batch. An index on {names} saves that.")
         return self.select(layout, columns, self.matching(by, values))

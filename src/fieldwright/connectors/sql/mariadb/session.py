@@ -39,7 +39,7 @@ class MariaSession(Session):
     quote_mark = "`"
     in_nothing = "IN (SELECT NULL FROM DUAL WHERE 0)"
     not_in_nothing = f"NOT {in_nothing}"
-    most_values = 10_000
+    most_values = 60_000
 
     @property
     def is_mariadb(self) -> bool:
@@ -97,6 +97,14 @@ class MariaSession(Session):
         cursor = self.connection.cursor()
         cursor.execute(sql)
         return cursor
+
+    def chunks(self, values: Sequence[Row]) -> Iterator[Sequence[Row]]:
+        for chunk in super().chunks(values):
+            if len(chunk) > 1 and len(repr(chunk)) * 4 > self._packet_size:
+                yield from self.chunks(chunk[: len(chunk) // 2])
+                yield from self.chunks(chunk[len(chunk) // 2 :])
+            else:
+                yield chunk
 
     def pages(self, sql: str, params: Sequence[Any], typed: bool) -> Generator[Page]:
         cursor = self.connection.cursor(pymysql.cursors.SSCursor)
