@@ -61,6 +61,7 @@ def test_a_full_table_with_plain_names_needs_no_help(shared_files, table):
         ("Stock\nnote;qty\n;8\n;7\n", [{"note": "", "qty": "8"}, {"note": "", "qty": "7"}]),
         ("Name,\nAcme,5\nBirch,6\n", [{"Name": "Acme", "column_2": "5"}, {"Name": "Birch", "column_2": "6"}]),
         ("Sales,\nName,2025\nAcme,6\n", [{"Name": "Acme", "2025": "6"}]),
+        ("Sales,,\nName,1,2\nAcme,6,7\n", [{"Name": "Acme", "1": "6", "2": "7"}]),
         ("no,kg,share\n,kg,-\n1,2,3\n", [{"no": "1", "kg": "2", "share": "3"}]),
     ],
 )

@@ -87,9 +87,8 @@ def _by_looks(rows: Rows, cells: list[list[str]], used: list[int]) -> int:
             if all(_is_title(title, len(row), gap or bool(captions and len(title) < len(row))) for title in above):
                 return n
         elif not _VALUE.fullmatch(row[0]) and all(len(title) == 1 for title in above):
-            # A header may hold years. Other numbers, right below a row as wide, make a record under a nameless column.
-            years = all(_YEAR.search(cell) for cell in row if _VALUE.fullmatch(cell))
-            lone_titles = n if years or gap or top_width == 1 else lone_titles
+            # Other numbers, right below a row as wide, make a record under a nameless column.
+            lone_titles = n if _names_periods(row) or gap or top_width == 1 else lone_titles
         if not _is_title(row, max(map(len, below), default=0), gap=True):
             break
     return used[0] if lone_titles is None else lone_titles
@@ -115,6 +114,13 @@ def _below_wide_title(rows: Rows, cells: list[list[str]], below: list[int], titl
 
 def _has_value(row: list[str]) -> bool:
     return any(map(_VALUE.fullmatch, row))
+
+
+def _names_periods(row: list[str]) -> bool:
+    """Its numbers are years or dates, or count months or weeks."""
+    values = list(filter(_VALUE.fullmatch, row))
+    counts = len(values) > 1 and all(value.lstrip("0") == str(n) for n, value in enumerate(values, 1))
+    return counts or all(map(_YEAR.search, values))
 
 
 def _is_title(row: list[str], width: int, gap: bool) -> bool:
