@@ -82,3 +82,36 @@ def test_a_slip_in_the_input_of_a_run(tmp_path, text, said):
     (tmp_path / "in.json").write_text(text)
     with pytest.raises(SetupError, match=said):
         input_data(tmp_path / "in.json")
+
+
+def test_empty_values_between_braces(project):
+    project.yaml("name: x\nsteps:\n  - {type: const, config: {records: [{a: 1, b: , c: '', d: !!null , e: }]}}\n")
+    assert project.run().records == [{"a": 1, "b": None, "c": "", "d": None, "e": None}]
+
+
+def test_a_resource_of_empty_braces(project):
+    assert "resource" in project.pipeline(step("read", connector="csv", resource={})).mistakes()
+
+
+def test_a_source_value_is_the_one_value_typed(project):
+    project.sql("create table t (code text primary key, kind text)")
+    text = """
+        name: x
+        connectors: {db: {type: sql, url: "sqlite:///target.db"}}
+        steps:
+          - {type: const, config: {records: [{code: "1.1"}, {code: "1.10"}]}}
+          - type: transform_map
+            config:
+              connector: db
+              target: t
+              allow_insert: true
+              field_map: [{source_path: code, target_field: code, coalesce: true}]
+              value_map:
+                - {source_field: code, source_value: 1.1, target_field: kind, target_value: first}
+                - {source_field: code, source_value: 1.10, target_field: kind, target_value: tenth}
+    """
+    project.yaml(text)
+    project.run()
+    assert project.sql("select * from t order by code") == [("1.1", "first"), ("1.10", "tenth")]
+    project.yaml(text.replace("value: 1.10", "value: [a, b]"))
+    assert "pipeline.yaml:13  source_value is one value" in project.mistakes()

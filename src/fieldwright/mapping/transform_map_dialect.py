@@ -10,6 +10,7 @@ from pydantic import Field
 from fieldwright.mapping.lowering import Lowering
 from fieldwright.mapping.runtime import ValueTable
 from fieldwright.mapping.tree import Rule, Source, Tree
+from fieldwright.records.errors import SetupError
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import ABSENT, as_text
 from fieldwright.records.where import Where
@@ -46,7 +47,10 @@ def lower_transform_map(
     tables: dict[tuple[str, str], tuple[Where, list[tuple[str, Any, Any]]]] = {}
     for n, pair in enumerate(value_map):
         _, entries = tables.setdefault((pair.source_field, pair.target_field), (where / "value_map" / n, []))
-        entries.append((as_text(pair.source_value), pair.source_value, pair.target_value))
+        at = where / "value_map" / n / "source_value"
+        if isinstance(pair.source_value, dict | list):
+            raise SetupError.at(at, "source_value is one value", "Give each value a row of its own.")
+        entries.append((at.mark.text or as_text(pair.source_value), pair.source_value, pair.target_value))
     for (name, target), (at, entries) in tables.items():
         table = ValueTable(entries, strict=False, default=ABSENT, partial=True).translate
         source = _single(lowering.source(name, at / "source_field"))

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationError
 
 from fieldwright.records.errors import SetupError
-from fieldwright.records.names import nearest, suggest
+from fieldwright.records.names import suggest
 from fieldwright.records.values import show
 from fieldwright.records.where import Finding, Where
 
@@ -85,7 +85,7 @@ def _finding(
     if kind == "extra_forbidden":
         holders = [holder for holder in holders if _is_of_type(holder, around)] or holders
         known = {field.alias or key for holder in holders for key, field in holder.model_fields.items()}
-        return where.path, _unknown(name, data, where, sorted(known))
+        return where.path, Finding(str(where), f"unknown key {name!r}", suggest(name, sorted(known)))
     if kind == "missing":
         return (*where.path, location[-1]), Finding(str(where), f"{name} needs {location[-1]!r}", "Add it.")
     if kind == "value_error":
@@ -94,19 +94,6 @@ def _finding(
     shown = f", not {show(data, 60)}" if kind in ("literal_error", "bool_parsing", "int_parsing") else ""
     wanted = wanted.removeprefix("Input ")
     return where.path, Finding(str(where), f"{name}{' ' if wanted[0].islower() else ': '}{wanted}{shown}")
-
-
-def _unknown(name: str, value: Any, where: Where, known: list[str]) -> Finding:
-    """Between braces, a slip turns a value into a key. It is not shown, as it may be a password."""
-    if ":" in name:
-        return Finding(str(where), f"{name.partition(':')[0]!r} runs into its value", "Put a space after the colon.")
-    shares_line = any(
-        mark.line == where.mark.line and path[:-1] == where.path[:-1] and path != where.path
-        for path, mark in where.marks.items()
-    )
-    if value is None and shares_line and not nearest(name, known):
-        return Finding(str(where), "a comma cuts a value in two", "Put quotes around the whole value.")
-    return Finding(str(where), f"unknown key {name!r}", suggest(name, known))
 
 
 def _is_of_type(model: type[BaseModel], data: Any) -> bool:

@@ -25,6 +25,8 @@ _WORDS = {
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,999})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]{1,3})?|-?[1-9][0-9]*[eE][-+][0-9]{1,3}")
 _CURLY = re.compile("[“„‘][^“”„‘’]*[”“’]")
+_RUNS_ON = "a key runs into its value", "Put a space after the colon. If the braces are text, put quotes around them."
+_CUT = "a comma cuts a value in two", "Put quotes around the whole value. If it is a key, add its colon."
 _OWN_TAG = re.compile(r"tag:yaml\.org,2002:\w+")
 
 
@@ -109,7 +111,7 @@ class _Builder:
             return [self.value(item, (*path, n), item) for n, item in enumerate(node.value)]
         return _typed(node)
 
-    def entries(self, node: Node, depth: int) -> dict[str, tuple[Node, Node]]:
+    def entries(self, node: MappingNode, depth: int) -> dict[str, tuple[Node, Node]]:
         own: dict[str, tuple[Node, Node]] = {}
         merged: dict[str, tuple[Node, Node]] = {}
         for key, item in node.value:
@@ -124,6 +126,9 @@ class _Builder:
                 self.findings.append(
                     Finding(self.at(key), "this line is indented with no-break spaces", NO_BREAK_SPACE)
                 )
+            elif node.flow_style and (own or ":" in key.value) and _lacks_colon(item):
+                slip = _RUNS_ON if ":" in key.value else _CUT  # the key is not shown, as it may be a password
+                self.findings.append(Finding(self.at(key), *slip))
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
                 message = f"the key {key.value!r} is repeated; it first stands on line {first}"
@@ -131,6 +136,12 @@ class _Builder:
             else:
                 own[key.value] = key, item
         return merged | own
+
+
+def _lacks_colon(value: Node) -> bool:
+    """As for the 5 in `{price: 1,5}`, which YAML takes for a key with no value."""
+    at = value.start_mark
+    return bool(at.index == value.end_mark.index and at.buffer[at.pointer - 1] != ":")
 
 
 def _typed(node: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -26,7 +26,9 @@ class ReadSettings(Settings):
     model_config = ConfigDict(extra="allow")  # the connector's own filters, which the step checks
 
     connector: str = Field(description="The connector to read from.")
-    resource: str | dict[Literal["code"], str] = Field(description="A file name or glob, a table or a model.")
+    resource: str | Annotated[dict[Literal["code"], str], Field(min_length=1)] = Field(
+        description="A file name or glob, a table or a model."
+    )
     fields: Names | None = Field(None, description="The fields to read; by default those that later steps use.")
     limit: int | None = Field(None, ge=0, description="Read at most this many records.")
     order: str | None = Field(None, description="Such as `name desc, id`.")
