@@ -44,6 +44,16 @@ class TokenStore(Protocol):
         """Keeps other processes from renewing this token meanwhile."""
 
 
+class Pace(Protocol):
+    def reserve(self, gap: float) -> float:
+        """Takes the next turn, of which there is one in `gap` seconds. Gives the seconds until it."""
+
+    def pause(self, seconds: float) -> None: ...
+
+    def paused(self) -> float:
+        """The seconds that are left of a pause."""
+
+
 class Host(Protocol):
     """The run, as a connector sees it."""
 
@@ -67,6 +77,12 @@ class Host(Protocol):
 
     def meanwhile(self) -> None:
         """Call it between sending a long call and waiting for its answer: the run may have other work to do."""
+
+    def checkpoint(self, writing: bool = False) -> None:
+        """Raises an `Abort` if the run has been cancelled, or has passed to another worker. Safe from any thread."""
+
+    def pace(self, system: str) -> Pace | None:
+        """The pace of requests to a system, where other jobs or workers may be calling it too."""
 
     def scratch(self) -> Path:
         """A private folder that is removed when the run ends."""

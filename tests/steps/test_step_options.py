@@ -24,7 +24,7 @@ STEPS = {
 @pytest.fixture
 def waits(monkeypatch):
     seconds = []
-    monkeypatch.setattr("fieldwright.engine.stage.time.sleep", seconds.append)
+    monkeypatch.setattr("fieldwright.engine.execution.Execution.sleep", lambda _, wait: seconds.append(wait))
     return seconds
 
 

@@ -30,6 +30,12 @@ class Host:
     def meanwhile(self):
         pass
 
+    def checkpoint(self, writing=False):
+        pass
+
+    def pace(self, system):
+        return None
+
     def scratch(self):
         (self.folder / "scratch").mkdir(exist_ok=True)
         return self.folder / "scratch"

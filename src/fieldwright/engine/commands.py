@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from pathlib import Path
 
 from fieldwright.engine import staging
+from fieldwright.engine.duty import Driver
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.flows import FlowRun, abandon, conclude, each_flow, flow_runs, release
-from fieldwright.engine.replaying import Postponed, Replaying, keep_context
+from fieldwright.engine.replaying import Postponed, Replaying, keep_context, keep_input
 from fieldwright.ports import view_of
-from fieldwright.records.errors import Abort, RecordError
+from fieldwright.records.errors import UNFINISHED, Abort, Cancelled, RecordError, SkipRun, ZBSPipelineException
 from fieldwright.store.failures import Failure
 from fieldwright.store.journal import Entry, Outcome
 from fieldwright.sync import doubt, settling
@@ -22,6 +24,18 @@ from fieldwright.sync.undo import undo_entry
 def _recover(execution: Execution) -> None:
     if next(execution.store.journal.unsettled(), None):
         settling.recover(execution.session, execution.destinations())
+    if execution.again:
+        settling.recall_writes(execution.session)
+
+
+def _driver(execution: Execution) -> Driver | None:
+    if execution.planning or not any(step.settings.queue for flow in execution.definition.flows for step in flow.steps):
+        return None
+    if execution.duty:
+        return execution.duty.driver
+    from fieldwright.engine.local import LocalDriver
+
+    return execution.enter_context(closing(LocalDriver(execution.definition)))
 
 
 def _refuse_unplanned(execution: Execution) -> None:
@@ -32,8 +46,21 @@ def _refuse_unplanned(execution: Execution) -> None:
 
 
 def run(execution: Execution) -> None:
+    try:
+        _run(execution)
+    except (*UNFINISHED, SkipRun, Cancelled, ZBSPipelineException):
+        raise
+    except Exception as error:
+        keep_input(execution, error)
+        raise
+    finally:
+        keep_context(execution)
+
+
+def _run(execution: Execution) -> None:
     _refuse_unplanned(execution)
     _recover(execution)
+    execution.driver = _driver(execution)
     runs, batch = flow_runs(execution), execution.options.batch
     postponed, replaying = Postponed(execution, runs), Replaying(execution, runs)
     try:
@@ -48,8 +75,6 @@ def run(execution: Execution) -> None:
     except BaseException:
         abandon(runs)
         raise
-    finally:
-        keep_context(execution)
     if not execution.planning:
         execution.store.failures.close(replaying.closed)
         # The source has been read afresh, and what is still unreadable in it has been set aside afresh.
@@ -79,13 +104,14 @@ def apply_plan(execution: Execution, file: str | Path) -> None:
     PlanApplier(execution, file).apply()
 
 
-def retry(execution: Execution, run_id: str | None) -> None:
+def retry(execution: Execution, run_id: str | None, only_harmless: bool = False) -> None:
     _refuse_unplanned(execution)
     _recover(execution)
     store, runs = execution.store, flow_runs(execution)
     number = None if run_id is None else store.runs.named(run_id).number
     replaying = Replaying(execution, runs)
-    replaying.replay(store.failures.pending(["open", "unreadable"], number))
+    failures = store.failures.pending(["open", "unreadable"], number)
+    replaying.replay(failure for failure in failures if failure.harmless or not only_harmless)
     conclude(execution, runs)
     store.failures.close(replaying.closed)
     if not replaying.closed:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from fieldwright.engine.duty import Notes
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.report import StepReport
 from fieldwright.expressions.python import explained
@@ -63,7 +64,8 @@ class Context:
         self.problems: list[Problem] = []
         self.filtered = 0
         self.ask_rules: Callable[[Batch, int, Exception], str | None] = lambda *_: None
-        self.rows_welcome = self.heard = False
+        self.rows_welcome = self.heard = self.repeating = False
+        self.notes = Notes(execution, self.path) if execution.worker_id else None
         address = Address(scope=execution.definition.scope, name=f"step {self.path}")
         self.state = execution.store.space(Values, address, execution.planning)
         self.names = {name for code in step.codes for name in code.names}

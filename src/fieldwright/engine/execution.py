@@ -5,18 +5,20 @@ from __future__ import annotations
 import gc
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from fieldwright.engine.duty import TEXTS, Changed, Driver, Duty, Ended, refuse_deadly
 from fieldwright.engine.exports import Export, refuse_sources
 from fieldwright.engine.host import Host
 from fieldwright.engine.options import Options
 from fieldwright.engine.report import LISTED, Kind, Report, StepReport
 from fieldwright.mapping.tree import Lookup, Resolver
 from fieldwright.pipeline.definition import Definition
-from fieldwright.records.errors import Abort, FieldwrightError, SkipRun
+from fieldwright.records.errors import UNFINISHED, Abort, Cancelled, FieldwrightError, Relinquished, SkipRun, StoreDown
 from fieldwright.records.values import Record, copied
 from fieldwright.store import runs
 from fieldwright.store.failures import Failure
@@ -33,10 +35,18 @@ LOGGED = 200_000  # lines in one run's log
 
 
 class Execution(Host):
-    def __init__(self, definition: Definition, kind: Kind, options: Options, planning: bool = False) -> None:
+    def __init__(
+        self, definition: Definition, kind: Kind, options: Options, planning: bool = False, duty: Duty | None = None
+    ) -> None:
         super().__init__(definition, planning)
-        self.options = options
+        self.options, self.duty = options, duty
         self.report = Report(runs.new_id(), kind)
+        self.driver: Driver | None = None  # takes the jobs of queued steps; without one, `queue` has no effect
+        self.again = False  # a worker has begun this before
+        self.output: list[Record] | None = None  # if set, gets what the flows end with
+        if duty:
+            self.report.run, self.report.trigger, self.worker = duty.run, duty.trigger, duty.worker
+            self.instance_env.update(duty.instance_env)
         self.instance["id"] = self.report.run
         self.arguments, self.initial_data = dict(options.arguments), copied(options.input)
         self.number = 0
@@ -51,7 +61,9 @@ class Execution(Host):
         self._failures: list[Failure] = []
         self._lines: list[Record] = []
         self._diverted: Callable[[list[Failure], list[Record]], None] | None = None
-        self._flushed = time.monotonic()
+        self._flushed = self._checked = self._shown = time.monotonic()
+        self._progress: dict[str, int] = {}
+        self._failures_before = 0  # the last one that an earlier worker stored
         self._logged, self._log_lock = 0, threading.Lock()
 
     def meanwhile(self) -> None:
@@ -60,16 +72,55 @@ class Execution(Host):
             self.ahead.prepare()
             self.step = step
 
-    def perform(self, work: Callable[[], None]) -> Report:
-        """Whatever stops the work ends up in the report, and the report in the history."""
-        began = time.monotonic()
+    def checkpoint(self, writing: bool = False) -> None:
+        if writing or time.monotonic() > self._checked + 0.5:
+            if self.worker:
+                self.worker.check()
+            self._check_standing()
+            self._checked = time.monotonic()
+
+    def _check_standing(self) -> None:
+        if not self.number or self._diverted:
+            return
+        owner, cancelled = self.store.runs.standing(self.number)
+        if owner != self.worker_id:
+            raise Relinquished("the run has passed to another worker")
+        if cancelled:
+            raise Cancelled("it was cancelled", "Run it again to go on, or undo it.")
+
+    def sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, 0.5))
+            self.checkpoint()
+
+    def progress(self, step: str, rows: int) -> None:
+        """The step has had that many rows."""
+        if self.options.on_progress:
+            self.options.on_progress(step, rows)
+        self._progress[step] = rows
+        if self.duty and time.monotonic() > self._shown + 0.5:
+            self._shown = time.monotonic()
+            so_far = {name: value for name, value in self._kept().items() if name != "status"}
+            self.store.runs.show(self.number, so_far | {"progress": self._progress})
+        self.checkpoint()
+
+    def perform(self, work: Callable[[], None], then: Callable[[], None] = lambda: None) -> Report:
+        """Whatever stops the work ends up in the report, and the report in the history.
+
+        `then` has the whole report, and the connectors still open. On a worker, `UNFINISHED` is raised.
+        """
         with _rare_collections(), self._reporting(), self:
-            self._begin()
+            deaths = self._begin()
+            began = time.monotonic()
             with self._reporting():
+                refuse_deadly(deaths, "run")
+                self._open_exports()
                 work()
             with self._reporting():
                 self.flush()
             self._conclude(time.monotonic() - began)
+            then()
         return self.report
 
     @contextmanager
@@ -85,20 +136,65 @@ class Execution(Host):
                 f"step {self.step} met a record that holds itself, or is nested too deeply",
             )
         except (FieldwrightError, OSError, KeyboardInterrupt) as error:
+            if self.worker and isinstance(error, UNFINISHED):
+                raise
             why = str(error) if isinstance(error, Exception) else "interrupted. Run it again to go on, or undo it."
-            report.status, report.error = (
-                "failed",
-                report.error or self.secrets.mask(why or "a code field aborted the run"),
-            )
+            report.status = "cancelled" if isinstance(error, Cancelled) else "failed"
+            report.error = report.error or self.secrets.mask(why or "a code field aborted the run")
+        except (Changed, Ended):
+            raise
+        except Exception as error:
+            if not self.worker:
+                raise
+            self.log("error", traceback.format_exc())
+            report.status, report.error = "failed", self.secrets.mask(f"fieldwright has a fault: {error!r}")
 
-    def _begin(self) -> None:
-        options = self.options
+    def _begin(self) -> int:
+        """Gives how many workers have died with this run."""
+        options, deaths = self.options, 0
         refuse_sources(self, (options.changes, options.failures, options.report, options.out))
-        if not self.planning:
+        if self.duty:
+            deaths = self._take_up(self.duty)
+        elif not self.planning:
             self.lock()
-            self.number = self.store.runs.begin(str(self.report.run), self.report.kind)
-        self.session = Session(self.store, self, self.connector, self.planning, self.number, self.number)
-        self.session.force_prune, self.session.changed = options.force_prune, self._changed
+            self.number = self.store.runs.begin(str(self.report.run), self.report.kind).number
+        self._open_session()
+        return deaths
+
+    def _take_up(self, duty: Duty) -> int:
+        while not self.try_lock():
+            duty.worker.check()
+            time.sleep(0.1)
+        store, texts = self.store, self.definition.texts
+        with store.database.transaction():
+            number, was, deaths = store.runs.begin(duty.run, self.report.kind, self.worker_id)
+            if was is None:
+                store.jobs.put(number, TEXTS, texts)
+            elif was not in runs.OPEN:
+                raise Ended
+            elif (first := store.jobs.get(number, TEXTS) or texts) != texts:
+                raise Changed(first)
+            elif was == "interrupted":
+                store.jobs.drop_unfinished(number)
+        self.number, self.again = number, was is not None
+        self.push(self._let_go)
+        if self.again:
+            self._failures_before = store.failures.last_number(number)
+            self.log("warning", f"the worker {self.worker_id} has taken the run over, and reads its source again")
+        return deaths
+
+    def _let_go(self, stopped_by: type[BaseException] | None, *_: object) -> None:
+        """A worker that leaves in good order is not counted as dead."""
+        with suppress(StoreDown):
+            if stopped_by:
+                self.store.runs.let_go(self.number, str(self.worker_id))
+
+    def _open_session(self) -> None:
+        self.session = Session(self.store, self, self.connector, self.planning, self.number, born=self.number)
+        self.session.force_prune, self.session.changed = self.options.force_prune, self._changed
+
+    def _open_exports(self) -> None:
+        options = self.options
         if options.changes:
             self.change_listeners.append(self.enter_context(closing(Export(options.changes, self))).add_changes)
         if options.failures:
@@ -114,13 +210,17 @@ class Execution(Host):
         for (resource, name), count in self.session.rewritten.items():
             self.note(f"{resource} stored {name} otherwise than it was sent, in {count:,} record{'s' * (count > 1)}")
         if not self.planning:
-            kept = {
-                name: value
-                for name, value in report.as_dict().items()
-                if name not in ("records", "changes", "failures")
-            }
-            self.store.runs.end(self.number, report.status, kept)
-            self.store.runs.expire(self.definition.settings.history.days, self.definition.settings.history.keep)
+            store = self.store
+            with store.database.transaction():
+                if self._failures_before:
+                    store.failures.drop_repeated(self.number, self._failures_before)
+                store.runs.end(self.number, report.status, self._kept())
+                if self.duty or self.driver:
+                    store.jobs.clear([self.number])
+            store.runs.expire(self.definition.settings.history.days, self.definition.settings.history.keep)
+
+    def _kept(self) -> Record:
+        return {name: v for name, v in self.report.as_dict().items() if name not in ("records", "changes", "failures")}
 
     def step_report(self, name: str, flow: str, type_: str, resource: str | None = None) -> StepReport:
         for step in self.report.steps:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from fieldwright.engine.ahead import Ahead
 from fieldwright.engine.context import FlowState
@@ -42,10 +43,12 @@ class FlowRun:
         self.began: datetime | None = None  # set once it reads its live source
         self.prints = not any(stage.step.destination for stage in self.stages)
         self.taps: list[Tap] = []
+        self._streamed: set[Stage] = set()
         self._wire()
 
     def _wire(self) -> None:
-        later, consumed = EVERYTHING if self.prints else Needs(), self.prints
+        consumed = self.prints or self.execution.output is not None
+        later = EVERYTHING if consumed else Needs()
         wanted: set[str] = set()
         rows_at_once, rows_welcome = IN_CACHE, False
         for stage in reversed(self.stages):
@@ -95,14 +98,8 @@ class FlowRun:
         return 0 if label is None else labels.index(label) + 1 if label in labels else None
 
     def opening(self) -> list[Batch]:
-        """The run's input, else one empty record."""
         given, reads = self.execution.options.input, not self.stages or self.stages[0].step.source
-        if given is None or (reads and not isinstance(given, dict)):
-            batch = Batch.read("", ["start"], [{}])
-        else:
-            records = given if isinstance(given, list) else [given]
-            records = [one if isinstance(one, dict) else {"value": one} for one in records]
-            batch = Batch.read("input", range(1, len(records) + 1), records, marked=True)
+        batch = first_rows(given, reads)
         if given is not None:
             self.state.partly_read = "the run has an input of its own"
         if not reads:
@@ -116,7 +113,7 @@ class FlowRun:
                 stream = self.execution.ahead = Ahead(stream, self.stages[: n + 1])
             if self._may_wait(n):
                 stream = growing(stream, stage)
-            stream = stage.stream(stream)
+            stream = self._through(stage, stream)
             for tap in self.taps:
                 stream = tap(stage, stream)
         return stream
@@ -126,6 +123,16 @@ class FlowRun:
         stage, effects = self.stages[n], any(earlier.step.effect for earlier in self.stages[:n])
         searches = stage.step.syncs or (stage.step.reads and not stage.step.source)
         return bool(searches) and not (effects or self.taps or stage.definition.settings.batch_size)
+
+    def _through(self, stage: Stage, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Only a step's main input becomes jobs: rows that are replayed, or were held back, are few."""
+        driver, is_main = self.execution.driver, stage not in self._streamed and not self.execution.session.late
+        self._streamed.add(stage)
+        if not (driver and is_main and stage.definition.settings.queue) or stage.step.source:
+            return stage.stream(batches)
+        from fieldwright.engine.queueing import Queued
+
+        return Queued(stage, driver).stream(batches)
 
     def _independent(self, stages: list[Stage]) -> bool:
         """Whether these steps read a file and map it, touching nothing that the later ones do."""
@@ -138,6 +145,8 @@ class FlowRun:
     def drive(self, batches: Iterable[Batch], first: int) -> None:
         execution = self.execution
         for batch in self.stream(batches, first):
+            if execution.output is not None:
+                execution.output += batch.records()
             if self.prints:
                 records = batch.records()
                 if batch.marked:
@@ -148,6 +157,16 @@ class FlowRun:
         self.began = datetime.now(UTC)
         self.start()
         drive_shared([] if self.taps else self.stages, lambda: self.drive(self.opening(), 0))
+
+
+def first_rows(given: Any, reads: bool) -> Batch:
+    """The run's input, else one empty record."""
+    if given is None or (reads and not isinstance(given, dict)):
+        return Batch.read("", ["start"], [{}])
+    records = [
+        one if isinstance(one, dict) else {"value": one} for one in (given if isinstance(given, list) else [given])
+    ]
+    return Batch.read("input", range(1, len(records) + 1), records, marked=True)
 
 
 def _tell(listening: Sequence[Stage], keyed: Stage | None, dropped: Dropped) -> bool:

@@ -30,7 +30,8 @@ def keep_no_state(stages: list[Stage]) -> bool:
 
 def is_plain(stage: Stage) -> bool:
     settings, step = stage.definition.settings, stage.step
-    return not (settings.batch_size or settings.retry or step.holds_input) and all(code.is_pure for code in step.codes)
+    special = settings.batch_size or settings.retry or settings.queue or step.holds_input
+    return not special and all(code.is_pure for code in step.codes)
 
 
 class Fork:

@@ -10,15 +10,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fieldwright.engine.duty import Worker
 from fieldwright.expressions.scope import Logger, helpers
 from fieldwright.pipeline.definition import Definition
-from fieldwright.ports import BYPASS, Connector
+from fieldwright.ports import BYPASS, Connector, Pace
 from fieldwright.records import jsontext
 from fieldwright.records.errors import Abort
 from fieldwright.records.names import suggest
 from fieldwright.records.values import Record, copied
+from fieldwright.store.codec import digest
+from fieldwright.store.pace import StoredPace
 from fieldwright.store.spaces import Address, Tokens
-from fieldwright.store.store import Store
+from fieldwright.store.store import FOLDER, Store
+from fieldwright.store.vault import Vault
+
+
+def open_store(definition: Definition, create: bool = True, worker: str | None = None) -> Store:
+    return Store(definition.folder, definition.scope, definition.secrets, definition.environ, create, worker)
+
+
+def vault_of(definition: Definition) -> Vault:
+    return Vault(definition.folder / FOLDER, definition.secrets, definition.environ.get("FIELDWRIGHT_KEY"))
 
 
 class Host(ExitStack):
@@ -28,6 +40,7 @@ class Host(ExitStack):
         super().__init__()
         self.definition, self.planning = definition, planning
         self.folder, self.secrets = definition.folder, definition.secrets
+        self.worker: Worker | None = None  # in a job, and in a run that a worker has taken
         self.instance_env: Record = {}
         self.arguments: Record = {}
         self.initial_data: Any = None
@@ -36,9 +49,12 @@ class Host(ExitStack):
         self.made: Counter[str] = Counter()
         self._connectors: dict[str, Connector[Any]] = {}
 
+    @property
+    def worker_id(self) -> str | None:
+        return self.worker.id if self.worker else None
+
     def _store(self, create: bool) -> Store:
-        definition = self.definition
-        store = Store(self.folder, definition.scope, self.secrets, definition.environ, create)
+        store = open_store(self.definition, create, self.worker_id)
         self.callback(store.close)
         return store
 
@@ -57,9 +73,15 @@ class Host(ExitStack):
     def scratch(self) -> Path:
         return self._scratch
 
-    def lock(self) -> None:
+    def try_lock(self) -> bool:
         """Held until the host is left, or the process dies."""
-        if not self.enter_context(self.store.database.exclusive(self.definition.scope)):
+        with ExitStack() as attempt:
+            if got := attempt.enter_context(self.store.database.exclusive(self.definition.scope)):
+                self.enter_context(attempt.pop_all())
+        return bool(got)
+
+    def lock(self) -> None:
+        if not self.try_lock():
             raise Abort(f"another run of {self.definition.name} is under way", "Wait until it has ended.")
 
     def connector(self, name: str) -> Any:
@@ -108,6 +130,12 @@ class Host(ExitStack):
 
     def meanwhile(self) -> None:
         """Outside a run there is no other work."""
+
+    def checkpoint(self, writing: bool = False) -> None:
+        """Outside a run there is nothing to cancel."""
+
+    def pace(self, system: str) -> Pace | None:
+        return StoredPace(self.store.database, digest(system.encode())) if self.worker else None
 
     def withhold(self, call: str) -> None:
         self.withheld[self.secrets.mask(call)] += 1

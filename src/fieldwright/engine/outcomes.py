@@ -133,4 +133,6 @@ class Outcomes:
         run, (after, row) = self._run, batch.origin.kept(batch.index[i])
         kept = {name: values[i] for name, values in batch.tags.items() if name.startswith(KEPT)}
         about = error.field, error.message, error.remedy, error.where
-        return Failure(run.label, batch.position(i), *about, run.flow.name, after, row, kept, state)
+        return Failure(
+            run.label, batch.position(i), *about, run.flow.name, after, row, kept, state, harmless=not error.final
+        )

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from fieldwright.engine.execution import Execution
-from fieldwright.engine.flows import FlowRun, release
+from fieldwright.engine.flows import FlowRun, first_rows, release
 from fieldwright.engine.stage import Stage
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import RecordError
@@ -32,6 +32,19 @@ def keep_context(execution: Execution) -> None:
     }
     if execution.has_set_aside and any(context.values()):
         contexts(execution).put_many({str(execution.number): context}, secret=bool(execution.instance_env))
+
+
+def keep_input(execution: Execution, error: Exception) -> None:
+    """Sets the input of an aborted run aside, where it came by a request that nobody will send again."""
+    duty, definition, wanted = execution.duty, execution.definition, execution.options.flows
+    if duty is None or execution.options.input is None:
+        return
+    harmless, message = not (execution.made or duty.awaited), f"its run was aborted: {error}"
+    for flow in (flow for flow in definition.flows if flow.steps and (not wanted or flow.name in wanted)):
+        batch = first_rows(execution.options.input, definition.build(flow.steps[0]).source)
+        for position, row in zip(batch.positions(), batch.rows, strict=True):
+            place = flow.steps[0].label, position
+            execution.set_aside(Failure(*place, None, message, flow=flow.name, row=row, harmless=harmless))
 
 
 class _Pile:

@@ -11,7 +11,7 @@ from fieldwright.records.values import Record
 COUNTS = ("read", "created", "updated", "unchanged", "deleted", "written", "skipped", "failed")
 LISTED = 1000  # changes and failures in a report
 Kind = Literal["run", "plan", "retry", "undo", "extract"]
-Status = Literal["success", "partial", "failed", "skipped"]
+Status = Literal["success", "partial", "failed", "skipped", "cancelled"]
 
 
 def all_counts(counts: Counter[str]) -> dict[str, int]:
@@ -51,6 +51,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     batch: str | None = None
     undoes: str | None = None
+    trigger: str | None = None  # what started a run of `serve`
     seconds: float = 0
 
     @property
@@ -59,7 +60,7 @@ class Report:
 
     @property
     def exit_status(self) -> int:
-        return {"failed": 1, "partial": 3}.get(self.status, 0)
+        return {"failed": 1, "cancelled": 1, "partial": 3}.get(self.status, 0)
 
     def as_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fieldwright.engine import batching
 from fieldwright.engine.context import Context, FlowState
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.outcomes import Outcomes, ReadOnlyErrors
+from fieldwright.engine.parcels import TURN
 from fieldwright.expressions.python import explained
 from fieldwright.pipeline.definition import StepDefinition
 from fieldwright.records.batch import INDEX, KEPT, Batch, joined
@@ -21,6 +21,16 @@ from fieldwright.steps.base import Step
 _PLACE = "place"  # the tag by which a step's outputs and the records that passed it are put back in order
 
 
+@dataclass
+class Attempt:
+    """A job does not wait to try rows again. It leaves them to a later job."""
+
+    number: int
+    due: set[int] | None  # the turns of the rows to process, if not all
+    deferred: set[int] = field(default_factory=set)
+    wait: float = 0
+
+
 class Stage:
     def __init__(self, execution: Execution, flow: FlowState, definition: StepDefinition) -> None:
         self.execution, self.definition, self.label = execution, definition, definition.label
@@ -28,18 +38,17 @@ class Stage:
         self.run = self.step.run = Context(execution, flow, definition, self.step)
         self.outcomes = Outcomes(self.run, definition)
         self.run.ask_rules = self.outcomes.rule_for
-        self._condition = self.step.bound(definition.condition)
-        names = self.run.names
-        self._sees_batch = self.step.whole_batches or not names.isdisjoint(("data", "input"))
-        self._sees_errors = "errors" in names
+        self.condition = self.step.bound(definition.condition)
+        self._sees_batch, self._sees_errors = self.step.sees_batch, "errors" in self.run.names
         if self._sees_errors and execution.errors is None:
             execution.errors = []
         if self._sees_errors or any(code.usage.may_change("instance_env") for code in self.step.codes):
             self.step.holds_input = self.step.holds_output = True
         self.keeps = False  # a later step reads what this one made
         self.rebases = False  # where it makes several records of one, replaying that one would repeat their effects
+        self.attempt: Attempt | None = None  # in a job
         self._had = self._failures = 0
-        self._proven = not definition.settings.abort_after or self.run.retrying
+        self.is_proven = not definition.settings.abort_after or self.run.retrying
 
     def stream(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         if self.step.holds_input:
@@ -56,10 +65,10 @@ class Stage:
 
     def _made(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         size, count = self.definition.settings.batch_size, 0
-        for batch in batching.resized(batches, size) if size or self._sees_batch else batches:
+        for batch in batching.resized(batches, size) if (size or self._sees_batch) and not self.attempt else batches:
             first = 0 if size else count
             numbered = {INDEX: range(first, first + len(batch))} if "index" in self.run.names else {}
-            batch = replace(batch, tags=batch.tags | numbered)
+            batch = replace(batch, tags=numbered | batch.tags)
             if self._sees_batch:
                 batch = batch.derive(batch.records(), marked=batch.marked)  # so that `record is data[index]`
                 mutates = any(code.usage.mutates for code in self.step.codes)
@@ -70,7 +79,7 @@ class Stage:
             count += len(batch)
             # A step with an effect proves itself on a few records before it gets the rest.
             cautious = self.step.effect and not self.step.whole_batches
-            while cautious and not self._proven and len(batch) > (few := self._patience()):
+            while cautious and not self.is_proven and len(batch) > (few := self._patience()):
                 yield from self._processed(batch.take(range(few)))
                 batch = batch.take(range(few, len(batch)))
             yield from self._processed(batch)
@@ -82,7 +91,11 @@ class Stage:
             self.run.namespace["errors"] = ReadOnlyErrors(errors)
 
     def take_as_proven(self) -> None:
-        self._proven = True
+        self.is_proven = True
+
+    def begin_proof(self, proven: bool) -> None:
+        """For a job: `abort_after` counts from here."""
+        self.is_proven, self._failures = self.is_proven or proven, 0
 
     def _patience(self) -> int:
         return self.definition.settings.abort_after - self._failures
@@ -97,15 +110,21 @@ class Stage:
 
     def _processed(self, batch: Batch) -> Iterator[Batch]:
         self.execution.step = self.label
+        self.execution.checkpoint()
         batch.tags[_PLACE] = range(len(batch))
         self.outcomes.failed, self.outcomes.skipped, self.run.filtered = [], [], 0
         todo, attempt = batch, 0
         made: list[Batch] = []
         passed: list[Batch] = []
         untried: set[int] = set()
+        if job := self.attempt:
+            attempt = job.number
+            if job.due is not None:
+                untried = {i for i, turn in enumerate(batch.tags[TURN]) if turn not in job.due}
+                todo = batch.take([i for i in range(len(batch)) if i not in untried])
         while True:
-            if self._condition:  # asked again at each attempt, as it may be what failed
-                todo, turned_down = self._admitted(todo, self._condition)
+            if self.condition:  # asked again at each attempt, as it may be what failed
+                todo, turned_down = self._admitted(todo, self.condition)
                 passed.append(turned_down)
                 untried.update(turned_down.tags[_PLACE])
             for out in self.step.process(todo) if todo.rows else ():
@@ -118,7 +137,12 @@ class Stage:
             if not again:
                 break
             self.execution.log("warning", f"trying {len(again):,} record{'s' * (len(again) > 1)} again in {wait:g} s")
-            time.sleep(wait)
+            if job:
+                job.deferred.update(batch.tags[TURN][place] for place in again)
+                job.wait = max(job.wait, wait)
+                untried.update(again)
+                break
+            self.execution.sleep(wait)
             todo, attempt = batch.take(sorted(again)), attempt + 1
         self._watch(batch, untried, [*made, *passed])
         if (
@@ -128,7 +152,7 @@ class Stage:
         yield from self._emitted(made, [one for one in passed if one.origin is batch.origin])
         yield from self._emitted([one for one in passed if one.origin is not batch.origin])
         if not self.step.source:
-            self._progress(len(batch))
+            self.progress(len(batch))
 
     def _admitted(self, batch: Batch, condition: Callable[..., Any]) -> tuple[Batch, Batch]:
         chosen: dict[bool, list[int]] = {True: [], False: []}
@@ -157,7 +181,7 @@ class Stage:
 
     def _watch(self, batch: Batch, untried: set[int], outputs: list[Batch]) -> None:
         """Aborts when the first `abort_after` records that were not skipped have all failed."""
-        if self._proven:
+        if self.is_proven:
             return
         failed, skipped = (
             {own.tags[_PLACE][i] for own, i in rows if own.origin is batch.origin}
@@ -166,15 +190,17 @@ class Stage:
         successes = set(range(len(batch))) - failed - skipped - untried
         if self.run.filtered:  # only their number is known, so go by what came out
             successes &= {place for out in outputs if out.origin is batch.origin for place in out.tags[_PLACE]}
-        self._proven, first = bool(successes), min(successes, default=len(batch))
+        self.is_proven, first = bool(successes), min(successes, default=len(batch))
         self._failures += sum(place < first for place in failed)
         if self._patience() <= 0:
-            self.execution.flush()
-            raise Abort(
-                f"step {self.label} failed on its first {self.definition.settings.abort_after} records, such as"
-                f" {self.outcomes.first_failure}",
-                "If that many may fail, raise abort_after on the step.",
-            )
+            raise self.hopeless(self.outcomes.first_failure)
+
+    def hopeless(self, example: str) -> Abort:
+        self.execution.flush()
+        return Abort(
+            f"step {self.label} failed on its first {self.definition.settings.abort_after} records, such as {example}",
+            "If that many may fail, raise abort_after on the step.",
+        )
 
     def _emitted(self, made: list[Batch], passed: list[Batch] | None = None) -> Iterator[Batch]:
         ready = []
@@ -205,9 +231,8 @@ class Stage:
         self.run.count("read", len(batch) + len(batch.unreadable))
         for position, content, error in batch.unreadable:
             self.outcomes.unreadable(position, content, error)
-        self._progress(len(batch))
+        self.progress(len(batch))
 
-    def _progress(self, rows: int) -> None:
+    def progress(self, rows: int) -> None:
         self._had += rows
-        if self.execution.options.on_progress:
-            self.execution.options.on_progress(self.run.path, self._had)
+        self.execution.progress(self.run.path, self._had)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -53,7 +52,9 @@ class MapFieldsSettings(Settings):
     skip_if_missing: Names = Field([], description="Drop a record in which any of these is absent, null or empty.")
 
 
-def lower_map_fields(settings: MapFieldsSettings, where: Where, folder: Path, lookup_connector: str | None) -> Tree:
+def lower_map_fields(
+    settings: MapFieldsSettings, where: Where, read: Callable[[str], str], lookup_connector: str | None
+) -> Tree:
     if settings.mapping is None and settings.mapping_file is None:
         raise SetupError.at(where, "map_fields step requires mapping_file or mapping config")
     if settings.mapping is not None and settings.mapping_file is not None:
@@ -65,7 +66,7 @@ def lower_map_fields(settings: MapFieldsSettings, where: Where, folder: Path, lo
                 remedy = "Move the mapping into a file, and name that in mapping_file."
                 raise SetupError.at(at / "mapping" / name, f"{name} is read from a mapping file only", remedy)
     else:
-        file, at = _read(settings.mapping_file, where / "mapping_file", folder)
+        file, at = _read(settings.mapping_file, where / "mapping_file", read)
     lowering = _FieldsLowering(lookup_connector)
     tree = Tree(where, [], names_value=False)
     for name in settings.skip_if_missing:
@@ -91,12 +92,13 @@ def lower_map_fields(settings: MapFieldsSettings, where: Where, folder: Path, lo
     return lowering.checked(tree)
 
 
-def _read(name: str, where: Where, folder: Path) -> tuple[MappingFile, Where]:
+def _read(name: str, where: Where, read: Callable[[str], str]) -> tuple[MappingFile, Where]:
     try:
-        data, at = yamltext.load((folder / name).read_text(encoding="utf-8-sig"), name)
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise SetupError.at(where, f"cannot read the mapping file {name}: {cause}") from None
+        text = read(name)
+    except SetupError as error:
+        cause = error.findings[0].message.removeprefix("cannot read this file: ")
+        raise SetupError.at(where, f"cannot read the mapping file {name}: {cause}", error.findings[0].remedy) from None
+    data, at = yamltext.load(text, name)
     if isinstance(data, dict) and not isinstance(data.get("mapping"), dict):  # the entries stand at the top
         extras = {key: data.pop(key) for key in _EXTRAS if key in data}
         data = {"mapping": data, **extras}

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fieldwright.expressions.python import Code
+from fieldwright.pipeline.environment import read_text
 from fieldwright.pipeline.settings import MailSettings, PipelineSettings, StepSettings
 from fieldwright.ports import Connector
 from fieldwright.records.secrets import Secrets
 from fieldwright.records.settings import Settings
 from fieldwright.records.where import Finding, Where
 from fieldwright.steps.base import Site, Step
+
+if TYPE_CHECKING:
+    from fieldwright.pipeline.triggers import MailNotice, Trigger, WebhookNotice
+
+MAIN = ""  # in `Definition.texts`, the pipeline file itself
 
 
 @dataclass
@@ -55,6 +61,9 @@ class Definition:
     connectors: dict[str, ConnectorDefinition | None] = field(default_factory=dict)
     mail: MailSettings | None = None
     flows: list[Flow] = field(default_factory=list)
+    triggers: list[Trigger] = field(default_factory=list)
+    notices: list[MailNotice | WebhookNotice] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict, repr=False)  # the files that it was made of, as they were
 
     @property
     def name(self) -> str:
@@ -65,11 +74,16 @@ class Definition:
         """Whose history and cursors these are."""
         return f"{self.name}\n{self.environment}"
 
+    def text(self, name: str) -> str:
+        if name not in self.texts:
+            self.texts[name] = read_text(self.folder / name, name)
+        return self.texts[name]
+
     def build(self, step: StepDefinition, findings: list[Finding] | None = None) -> Step[Any]:
         kinds = {name: connector.kind if connector else None for name, connector in self.connectors.items()}
         configs = {name: connector.config if connector else None for name, connector in self.connectors.items()}
         noted = [] if findings is None else findings
-        site = Site(step.config_where, self.folder, kinds, self.settings.lookup_connector, noted, configs)
+        site = Site(step.config_where, self.folder, kinds, self.settings.lookup_connector, noted, configs, self.text)
         built = step.kind(step.config, site)
         built.codes += [code for code in (step.condition, *(when for when, _ in step.rules)) if code]
         built.retry_pattern = step.settings.retry

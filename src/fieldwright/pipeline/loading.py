@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fieldwright.expressions.python import Code
 from fieldwright.pipeline import environment, registry
-from fieldwright.pipeline.definition import ConnectorDefinition, Definition, Flow, StepDefinition
+from fieldwright.pipeline.definition import MAIN, ConnectorDefinition, Definition, Flow, StepDefinition
 from fieldwright.pipeline.settings import EnvironmentSettings, MailSettings, PipelineSettings, StepSettings
 from fieldwright.records import yamltext
 from fieldwright.records.errors import SetupError
@@ -21,23 +22,29 @@ from fieldwright.records.where import Finding, Where
 from fieldwright.steps.base import Step
 
 
-def load_definition(path: str | Path, env: str | None = None, offline: bool = False) -> Definition:
-    """`offline` leaves the connectors' settings unread, so their `${NAME}` need not be set. Raises `SetupError`."""
-    definition, findings = read_definition(path, env, offline)
+def load_definition(
+    path: str | Path, env: str | None = None, offline: bool = False, texts: Mapping[str, str] | None = None
+) -> Definition:
+    """`offline` leaves the connectors' settings unread, so their `${NAME}` need not be set. Raises `SetupError`.
+
+    `texts`, from an earlier definition, stand in for the files as they are now.
+    """
+    definition, findings = read_definition(path, env, offline, texts)
     if findings or definition is None:
         raise SetupError(findings)
     return definition
 
 
 def read_definition(
-    path: str | Path, env: str | None = None, offline: bool = False
+    path: str | Path, env: str | None = None, offline: bool = False, texts: Mapping[str, str] | None = None
 ) -> tuple[Definition | None, list[Finding]]:
     """As much as could be loaded, and the mistakes. Raises `SetupError` only for what is no pipeline file at all."""
     file = Path(path)
-    data, where = yamltext.load(environment.read_text(file, str(path)), str(path))
+    texts = dict(texts or {MAIN: environment.read_text(file, str(path))})
+    data, where = yamltext.load(texts[MAIN], str(path))
     if not isinstance(data, dict):
         raise SetupError.at(where, "this is not a pipeline file", "It needs name and steps; see: fieldwright init DIR")
-    loader = _Loader(offline)
+    loader = _Loader(offline, texts)
     definition = loader.attempt(loader.definition, data, where, file.absolute().parent, env)
     mask = loader.secrets.mask
     findings = (Finding(one.where, mask(one.message), mask(one.remedy)) for one in loader.findings)
@@ -49,10 +56,25 @@ def line_of(finding: Finding) -> tuple[str, int]:
     return (found[1], int(found[2])) if found else (finding.where, 0)
 
 
+def cannot_queue(step: Step[Any], settings: StepSettings) -> str:
+    names = {name for code in step.codes for name in code.names}
+    if why := step.cannot_split():
+        return why
+    if step.holds_output or any(code.usage.may_change("instance_env") for code in step.codes):
+        return "it writes instance_env, of which each job would have its own"
+    if "errors" in names:
+        return "it reads errors, which other jobs are still adding to"
+    if step.sees_batch and step.has_ties():
+        return "it reads data, but its jobs are made up by key"
+    if step.sees_batch and not settings.batch_size:
+        return "it reads data, which without a batch_size is the whole input"
+    return ""
+
+
 class _Loader(Findings):
-    def __init__(self, offline: bool) -> None:
+    def __init__(self, offline: bool, texts: dict[str, str]) -> None:
         super().__init__()
-        self.offline, self.secrets = offline, Secrets()
+        self.offline, self.secrets, self.texts = offline, Secrets(), texts
 
     def settings(self, model: Any, data: Any, where: Where) -> Any:
         """The settings, or None. An unknown key is reported, and hides no mistake beside or below it."""
@@ -72,6 +94,7 @@ class _Loader(Findings):
         overlay = environments.get(name, EnvironmentSettings())
         environ = environment.process_environment(folder)
         made = Definition(where.file, folder, where, settings, name, overlay.require_plan, environ, self.secrets)
+        made.texts = self.texts
         where = environment.with_overlay_marks(where, name)
         self._strays(settings, overlay, where)
         self._variables(made, overlay, where / "variables")
@@ -84,7 +107,19 @@ class _Loader(Findings):
             self.problem(where / "lookup_connector", f"there is no connector {settings.lookup_connector!r}", hint)
         self._replaced: dict[tuple[str, str], Where] = {}
         self._flows(made, where)
+        if (settings.triggers or settings.notify) and not self.offline:
+            self._unattended(made, where)
         return made
+
+    def _unattended(self, made: Definition, where: Where) -> None:
+        from fieldwright.pipeline import unattended
+
+        for section, read in (("triggers", unattended.read_triggers), ("notify", unattended.read_notices)):
+            before = len(self.findings)
+            given = self._filled(made, getattr(made.settings, section), where / section)
+            if len(self.findings) == before:
+                read(made, given, where / section, self)
+        environment.gather_secrets(made.triggers, self.secrets)
 
     def _strays(self, settings: PipelineSettings, overlay: EnvironmentSettings, where: Where) -> None:
         """A name mistyped in an environment would leave the top level's system or value in force."""
@@ -152,7 +187,9 @@ class _Loader(Findings):
             if label in labels:
                 self.problem(where / n / "name", f"two steps are named {label!r}", "Rename one.")
             if settings.enabled and (step := self.attempt(self._step, label, settings, where / n)):
-                self._check(made, made.build(step, self.findings), labels)
+                self._check(made, built := made.build(step, self.findings), labels)
+                if settings.queue and (why := cannot_queue(built, settings)):
+                    self.problem(where / n / "queue", f"the step cannot be queued: {why}", "Take queue off this step.")
                 steps.append(step)
             labels.append(label)
         return steps

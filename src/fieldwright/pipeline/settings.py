@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
+from fieldwright.records.rates import Rate
 from fieldwright.records.settings import Python, Settings, listed
 
 
@@ -18,6 +19,24 @@ class ErrorRule(Settings):
         None, description="Python with `error` and `record`; without it, the rule always matches."
     )
     then: Literal["continue", "skip", "fail", "abort"] = Field(description="What becomes of the record.")
+
+
+class QueueSettings(Settings):
+    concurrency: int | None = Field(None, ge=1, description="The most jobs at once, over all workers.")
+    per_worker: int | None = Field(
+        None, ge=1, description="The most jobs at once in one process; by default `concurrency`, else 4."
+    )
+    rate_limit: Rate | None = Field(
+        None, description="The most jobs to start in a second, over all workers; or a rate like `100/minute`."
+    )
+
+    @property
+    def width(self) -> int:
+        return min(filter(None, (self.per_worker, self.concurrency)), default=4)
+
+
+def _queue(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
 
 
 class StepSettings(Settings):
@@ -36,6 +55,9 @@ class StepSettings(Settings):
         [], description="The first matching rule wins."
     )
     abort_after: int = Field(100, ge=0, description="Abort after this many failures with no success; 0 never does.")
+    queue: Annotated[
+        QueueSettings | None, BeforeValidator(_queue, json_schema_input_type=QueueSettings | bool | None)
+    ] = Field(None, description="`true`, or limits: the step's batches become jobs, which workers share.")
 
 
 class FlowSettings(Settings):
@@ -90,5 +112,9 @@ class PipelineSettings(Settings):
     )
     lookup_connector: str | None = Field(None, description="Serves `env`, `path`, and lookups that name no connector.")
     history: HistorySettings = Field(default_factory=HistorySettings, description="How long runs are kept.")
-    mail: dict[str, Any] | None = Field(None, description="The SMTP server for `frappe.sendmail`.")
+    mail: dict[str, Any] | None = Field(None, description="The SMTP server for `notify` and `frappe.sendmail`.")
+    triggers: list[Any] = Field([], description="Schedules and webhooks that start it under `serve`.")
+    notify: Annotated[list[Any], BeforeValidator(listed)] = Field(
+        [], description="Who hears of a run that fails under `serve`."
+    )
     tests: list[Any] = Field([], description="Cases for `fieldwright test`.")

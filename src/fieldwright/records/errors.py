@@ -65,6 +65,10 @@ class PartlyWritten(FieldwrightError):
         self.outcomes = outcomes
 
 
+class NotFound(FieldwrightError):
+    """The server has no such pipeline or run."""
+
+
 class Abort(FieldwrightError):
     """The run cannot go on: a refused login, a source that cannot be read, a missing table."""
 
@@ -89,6 +93,18 @@ class SkipRun(Abort):
     """A script asked for the whole run to be skipped."""
 
 
+class Cancelled(Abort):
+    """Somebody has asked the run to stop."""
+
+
+class StoreDown(Abort):
+    """The store does not answer, or cannot write."""
+
+
+class Relinquished(Abort):
+    """This worker must leave its work as it stands, for another to go on with."""
+
+
 class SkipRecord(Exception):
     """Raised by a code field to leave the current record out."""
 
@@ -108,6 +124,9 @@ class RetryableJobError(Exception):
 class RetryInNextTimeframe(Exception):
     """Raised by a code field to keep the record for the next run."""
 
+
+# A worker that meets these concludes nothing: the work stays in the queue.
+UNFINISHED = (Relinquished, StoreDown)
 
 # Exceptions that steer a run, as opposed to those that say what is wrong with a record.
 CONTROL = (Abort, SkipRecord, RetryableJobError, RetryInNextTimeframe)

@@ -29,6 +29,10 @@ class Secrets:
             self._spellings = tuple(sorted(spellings.union(self._spellings), key=len, reverse=True))
             self._added.add(secret)
 
+    def known(self) -> list[str]:
+        with self._lock:
+            return list(self._added)
+
     def __bool__(self) -> bool:
         return bool(self._spellings)
 

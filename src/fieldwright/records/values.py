@@ -21,6 +21,7 @@ NO_CREATE: Final = "___no_create"
 NO_UPDATE: Final = "___no_update"
 FILL_ONLY: Final = "___fill_only"
 ONLY_IF_CHANGED: Final = "___only_if_changed"
+STAYS: Final = "___stays"  # as the tie of a row: no job takes it, nor any row that is tied to it
 PENDING: Final = "___pending"
 ERROR: Final = "___zbs_error"
 ROWS: Final = "___rows"  # in a set-aside group: the [position, row] pairs it was made of

@@ -19,6 +19,7 @@ from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import Record, show
 from fieldwright.records.where import Finding, Where
+from fieldwright.steps.splitting import Splitting
 
 if TYPE_CHECKING:
     from fieldwright.mapping.tree import Lookup, Resolver
@@ -37,6 +38,7 @@ class Site(Findings):
     lookup_connector: str | None
     findings: list[Finding]
     settings: Mapping[str, Settings | None]  # of each connector, where they have been read
+    text: Callable[[str], str]  # of a file in the folder, as it was when the pipeline was loaded
 
     def connector(
         self,
@@ -76,6 +78,17 @@ class State(Protocol):
         """Durable when it returns."""
 
 
+class WorkNotes(Protocol):
+    """What one step or job leaves for the worker that may take it over. Safe from any thread."""
+
+    def get(self, name: str) -> Any:
+        """What an earlier worker has put."""
+
+    def put(self, name: str, value: Any) -> None: ...
+
+    def forget(self, name: str) -> None: ...
+
+
 class StepContext(Protocol):
     """The run, as one step sees it. Call it from the engine's thread only."""
 
@@ -85,6 +98,7 @@ class StepContext(Protocol):
     needs: Needs  # what later steps read of this step's output
     opens: bool  # it is the first step of its flow
     retrying: bool  # the run is a `retry`
+    repeating: bool  # the job holds rows that failed in an earlier one
     since: str | None  # --since
     rows_at_once: int  # the size of batch that suits the later steps
     rows_welcome: bool  # the next step `takes_rows`
@@ -100,6 +114,10 @@ class StepContext(Protocol):
 
     @property
     def state(self) -> State: ...
+
+    @property
+    def notes(self) -> WorkNotes | None:
+        """None where nobody would take the run over."""
 
     @property
     def import_batch(self) -> Record | None: ...
@@ -160,7 +178,7 @@ class StepContext(Protocol):
         """Names this step and the run's arguments, which together decide what its source is."""
 
 
-class Step(Generic[C]):
+class Step(Splitting, Generic[C]):
     """Built once to check the file, and afresh for each run. `prepare` touches nothing outside."""
 
     Config: ClassVar[type[Settings]]
@@ -199,6 +217,10 @@ class Step(Generic[C]):
         if code is not None:
             self.codes.append(code)
         return code
+
+    @property
+    def sees_batch(self) -> bool:
+        return self.whole_batches or any(not code.names.isdisjoint(("data", "input")) for code in self.codes)
 
     def bound(self, code: Code | None) -> Callable[..., Any] | None:
         return None if code is None else code.bind(self.run.namespace)
@@ -258,6 +280,8 @@ class Step(Generic[C]):
         rows: list[Record] = []
         picks: list[int] = []
         for i, record, index in batch.numbered():
+            if self.effect:
+                self.run.host.checkpoint()
             try:
                 made = as_records(function(record, index))
             except Exception as error:

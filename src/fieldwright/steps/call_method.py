@@ -28,7 +28,7 @@ class CallMethodStep(Step[CallSettings]):
     """Calls a method for each record. Records that it returns go on; otherwise the input record does."""
 
     Config = CallSettings
-    effect = fans_out = True
+    effect = fans_out = splits = True
 
     def prepare(self) -> None:
         self.site.connector(self.config.connector, self.where / "connector", Methods, "run any method but `read`")

@@ -27,7 +27,7 @@ class CodeStep(Step[CodeSettings]):
     """Runs Python."""
 
     Config = CodeSettings
-    fans_out = True
+    fans_out = splits = True
 
     def prepare(self) -> None:
         self.whole_batches = self.config.per == "batch"
@@ -44,14 +44,13 @@ class CodeStep(Step[CodeSettings]):
         assert self._code is not None
         self._function = self._code.bind(self.run.namespace)
         self._mutates, self._may_make_nan = self._code.usage.mutates, self._code.may_make_nan
-        self._sees_batch = not self._code.names.isdisjoint(("data", "input"))
         self._data: list[Record] | None = None
         self._untouched: dict[int, Record] = {}  # by index, the records of `data` that the code has not had yet
 
     def process(self, batch: Batch) -> Iterator[Batch]:
         if self.whole_batches:
             return self._whole(batch)
-        if self._sees_batch and (data := self.run.namespace["data"]) is not self._data:
+        if self.sees_batch and (data := self.run.namespace["data"]) is not self._data:
             self._data, self._untouched = data, dict(enumerate(data))
         return self.each(batch, self._one)
 

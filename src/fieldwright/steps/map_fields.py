@@ -13,4 +13,4 @@ class MapFieldsStep(MappingStep[MapFieldsSettings]):
 
     def prepare(self) -> None:
         site = self.site
-        self.use(site.attempt(lower_map_fields, self.config, self.where, site.folder, site.lookup_connector))
+        self.use(site.attempt(lower_map_fields, self.config, self.where, site.text, site.lookup_connector))

@@ -118,6 +118,7 @@ class MappingStep(Step[C]):
     """A step that does nothing but map."""
 
     mapping: Mapping | None = None
+    splits = True
 
     def use(self, tree: Tree | None) -> None:
         self.mapping = Mapping(self, tree) if tree else None

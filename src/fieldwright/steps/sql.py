@@ -32,7 +32,7 @@ class SqlStep(Step[SqlSettings]):
     """Runs a statement. The rows that it returns go on; if it is of a kind that returns none, the input record does."""
 
     Config = SqlSettings
-    effect = fans_out = True
+    effect = fans_out = splits = True
 
     def prepare(self) -> None:
         self.site.connector(self.config.connector, self.where / "connector", Statements, "run SQL")

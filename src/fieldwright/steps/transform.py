@@ -24,7 +24,7 @@ class TransformStep(Step[TransformSettings]):
     """Reshapes each record with JSONata."""
 
     Config = TransformSettings
-    fans_out = True
+    fans_out = splits = True
 
     def prepare(self) -> None:
         self._query = self.site.attempt(Jsonata, self.config.expression, self.where / "expression")

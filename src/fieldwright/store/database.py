@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from fieldwright.records.errors import Abort
+from fieldwright.records.errors import Abort, StoreDown
 from fieldwright.store.codec import digest
 from fieldwright.store.migrations import MIGRATIONS
 
@@ -28,6 +28,7 @@ class Database:
     _errors: type[Exception]
     connection: Any
     name: str
+    now: str  # SQL for the seconds since 1970
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -77,7 +78,7 @@ class Database:
                 yield
             except self._errors as error:
                 remedy = "Check that it is reachable and that its disk has room, then run again."
-                raise Abort(f"the store in {self.name} failed: {str(error).strip()}", remedy) from None
+                raise StoreDown(f"the store in {self.name} failed: {str(error).strip()}", remedy) from None
 
     def migrate(self) -> None:
         if self._version() == len(MIGRATIONS):
@@ -112,8 +113,13 @@ class Database:
         """A context that gives whether it got the lock of this name, which dies with the process."""
         raise NotImplementedError
 
+    def evict(self, worker: str) -> None:
+        """Frees what a worker that has been given up still holds."""
+        raise NotImplementedError
+
 
 class Sqlite(Database):
+    now = "((julianday('now') - 2440587.5) * 86400.0)"
     _begin = "BEGIN IMMEDIATE"
     _errors = sqlite3.Error
 
@@ -144,9 +150,16 @@ class Sqlite(Database):
                 got = True
             yield got
 
+    def evict(self, worker: str) -> None:
+        if self.folder is not None:
+            with suppress(OSError):
+                (self.folder / f"{digest(worker.encode())}.lock").unlink()
+
 
 class Postgres(Database):
-    def __init__(self, url: str) -> None:
+    now = "extract(epoch FROM clock_timestamp())::float8"
+
+    def __init__(self, url: str, worker: str | None = None) -> None:
         super().__init__()
         try:
             import psycopg
@@ -156,7 +169,13 @@ class Postgres(Database):
         self._types = {"serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "blob": "BYTEA", "compact": ""}
         self._errors, self.name = psycopg.Error, "FIELDWRIGHT_STORE"
         with self._guarded():
-            self.connection = psycopg.connect("postgresql://" + url.partition("://")[2], autocommit=True)
+            address = "postgresql://" + url.partition("://")[2]
+            self.connection = psycopg.connect(address, autocommit=True, application_name=worker)
+
+    def evict(self, worker: str) -> None:
+        """A frozen or unreachable worker's sessions would keep their locks for hours."""
+        sessions = "FROM pg_stat_activity WHERE application_name = ? AND pg_has_role(usesysid, 'USAGE')"
+        self.run(f"SELECT pg_terminate_backend(pid) {sessions}", worker)
 
     def _spelled(self, statement: str) -> str:
         return statement.replace("?", "%s")

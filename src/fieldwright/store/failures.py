@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import asdict
 
 from fieldwright.store import codec
 from fieldwright.store.database import Database
@@ -28,6 +29,7 @@ class Failure(msgspec.Struct):
     state: State = "open"  # `waiting` for the next run; `unreadable` has no record to replay
     born: int = 0  # the run that read the row
     number: int = 0
+    harmless: bool = False  # replaying it needs nobody's look: it cannot have reached its destination
 
     @property
     def digest(self) -> str:
@@ -55,17 +57,27 @@ class Failures:
         """A row that an earlier run set aside too now waits only once."""
         digests = [failure.digest for failure in failures]
         rows = [
-            (run, self._scope, failure.born, failure.state, digest, self._vault.pack(msgspec.structs.asdict(failure)))
-            for failure, digest in zip(failures, digests, strict=True)
+            (run, self._scope, one.born, one.state, digest, int(one.harmless), self._vault.pack(asdict(one)))
+            for one, digest in zip(failures, digests, strict=True)
         ]
         with self._database.transaction():
             self.supersede(run, digests)
-            insert = "INSERT INTO fw_failure (run, scope, born, state, digest, data) VALUES (?, ?, ?, ?, ?, ?)"
-            self._database.run_many(insert, rows)
+            insert = "INSERT INTO fw_failure (run, scope, born, state, digest, harmless, data)"
+            self._database.run_many(f"{insert} VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def supersede(self, run: int, digests: Sequence[str]) -> None:
         close = "UPDATE fw_failure SET state = 'closed' WHERE scope = ? AND state <> 'closed' AND run < ? AND digest IN"
         self._database.run_in(close, self._scope, run, among=list(set(digests)))
+
+    def drop_repeated(self, run: int, until: int) -> None:
+        """For a run that was begun twice: of the failures up to that number, drops those that it has met again."""
+        later = "SELECT digest FROM fw_failure WHERE run = ? AND number > ?"
+        self._database.run(
+            f"DELETE FROM fw_failure WHERE run = ? AND number <= ? AND digest IN ({later})", run, until, run, until
+        )
+
+    def last_number(self, run: int) -> int:
+        return self._database.one("SELECT max(number) FROM fw_failure WHERE run = ?", run) or 0
 
     def supersede_unreadable(self, run: int, flows: Sequence[str]) -> None:
         close = (
@@ -75,7 +87,7 @@ class Failures:
 
     def advance(self, moved: Sequence[Failure]) -> None:
         """Rows being replayed have passed a step with an effect: should the run die now, they resume after it."""
-        rows = [(one.digest, self._vault.pack(msgspec.structs.asdict(one)), one.number) for one in moved]
+        rows = [(one.digest, self._vault.pack(asdict(one)), one.number) for one in moved]
         self._database.run_many("UPDATE fw_failure SET digest = ?, data = ? WHERE number = ?", rows)
 
     def close(self, numbers: Sequence[int]) -> None:
@@ -90,6 +102,16 @@ class Failures:
         if run is not None:  # a row that failed again in a retry still belongs to the run that read it
             return self._read(f"{chosen} AND ? IN (run, born) ORDER BY born DESC, number", self._scope, *states, run)
         return self._read(f"{chosen} ORDER BY born DESC, number", self._scope, *states)
+
+    def count_open(self) -> int:
+        select = "SELECT count(*) FROM fw_failure WHERE scope = ? AND state <> 'closed' AND state <> 'waiting'"
+        return int(self._database.one(select, self._scope))
+
+    def runs_with_harmless(self) -> list[str]:
+        """The ids of the runs that read rows which are set aside and `harmless`, oldest first."""
+        select = """SELECT DISTINCT fw_run.number, id FROM fw_failure JOIN fw_run ON fw_run.number = born
+            WHERE fw_failure.scope = ? AND state <> 'closed' AND state = 'open' AND harmless = 1 ORDER BY 1"""
+        return [id_ for _, id_ in self._database.run(select, self._scope)]
 
     def _read(self, condition: str, *values: Any) -> Iterator[Failure]:
         numbers = [

@@ -57,15 +57,17 @@ class Journal:
     def __init__(self, database: Database, vault: Vault, scope: str) -> None:
         self._database, self._vault, self._scope = database, vault, scope
 
-    def enter(self, run: int, destination: str, resource: str, intent: Intent) -> int:
+    def enter(self, run: int, destination: str, resource: str, intent: Intent, job: int = 0) -> int:
         parts = msgspec.structs.asdict(intent)
         plain = {name: parts.pop(name) for name in ("new", "positions", "keys", "source_ids")}
         if intent.action == "create":
             plain |= {name: parts.pop(name) for name in ("ids", "old")}
         data = self._vault.sealed(codec.encode(parts) + b"\n" + jsontext.dumps(plain))
-        insert = "INSERT INTO fw_journal (run, destination, resource, intent) VALUES (?, ?, ?, ?) RETURNING number"
+        insert = (
+            "INSERT INTO fw_journal (run, job, destination, resource, intent) VALUES (?, ?, ?, ?, ?) RETURNING number"
+        )
         with self._database.transaction():
-            number: int = self._database.one(insert, run, destination, resource, data)
+            number: int = self._database.one(insert, run, job, destination, resource, data)
             self._database.run("INSERT INTO fw_unsettled VALUES (?, ?)", number, self._scope)
         return number
 
@@ -73,7 +75,7 @@ class Journal:
         data = self._vault.sealed(codec.encode([outcome.ids, outcome.doubted]) + b"\n" + jsontext.dumps(outcome.after))
         with self._database.transaction():
             written = len(outcome.ids) - outcome.ids.count(None) + len(outcome.doubted)
-            self._database.run("INSERT INTO fw_outcome VALUES (?, ?, ?)", entry, written, data)
+            self._database.run("INSERT INTO fw_outcome VALUES (?, ?, ?) ON CONFLICT DO NOTHING", entry, written, data)
             self._database.run("DELETE FROM fw_unsettled WHERE entry = ?", entry)
 
     def of_run(self, run: int, newest_first: bool = False) -> Iterator[Entry]:
@@ -85,9 +87,17 @@ class Journal:
             name for (name,) in self._database.run("SELECT DISTINCT destination FROM fw_journal WHERE run = ?", run)
         }
 
-    def unsettled(self) -> Iterator[Entry]:
-        select = "SELECT entry FROM fw_unsettled WHERE scope = ? ORDER BY entry"
-        return (self._entry(number) for (number,) in self._database.run(select, self._scope))
+    def of_job(self, run: int, job: int) -> Iterator[Entry]:
+        """Job 0 is the run itself."""
+        select = "SELECT number FROM fw_journal WHERE run = ? AND job = ? ORDER BY number"
+        return (self._entry(number) for (number,) in self._database.run(select, run, job))
+
+    def unsettled(self, run: int = 0, job: int = 0) -> Iterator[Entry]:
+        """A job's own; or for a run, all but those of its jobs, which may be at work."""
+        mine = "job = ?" if job else "job NOT IN (SELECT number FROM fw_job WHERE run = ? AND state <> 'done')"
+        select = f"SELECT entry FROM fw_unsettled JOIN fw_journal ON number = entry WHERE scope = ? AND {mine}"
+        found = self._database.run(f"{select} ORDER BY entry", self._scope, job or run)
+        return (self._entry(number) for (number,) in found)
 
     def _entry(self, number: int) -> Entry:
         [(destination, resource, stored, settled)] = self._database.run(

@@ -27,8 +27,21 @@ class PastRun(NamedTuple):
     report: dict[str, Any]
 
 
+class Begun(NamedTuple):
+    number: int
+    was: str | None  # its status, if it had been begun before
+    deaths: int = 0  # of the workers that had it before
+
+
+OPEN = ("running", "interrupted")
+
+
 def new_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+    return id_at(datetime.now(UTC), os.urandom(3).hex())
+
+
+def id_at(moment: datetime, ending: str) -> str:
+    return f"{moment.astimezone(UTC):%Y%m%d-%H%M%S}-{ending}"
 
 
 def timestamp(ago: timedelta = timedelta()) -> str:
@@ -39,15 +52,49 @@ class Runs:
     def __init__(self, database: Database, vault: Vault, scope: str) -> None:
         self._database, self._vault, self._scope = database, vault, scope
 
-    def begin(self, id_: str, kind: str) -> int:
+    def begin(self, id_: str, kind: str, owner: str | None = None) -> Begun:
         """Call it holding the pipeline's lock: any run still marked as running has died."""
-        insert = "INSERT INTO fw_run (id, scope, kind, status, started) VALUES (?, ?, ?, 'running', ?) RETURNING number"
+        run = self._database.run
+        insert = """INSERT INTO fw_run (id, scope, kind, status, started, owner) VALUES (?, ?, ?, 'running', ?, ?)
+            ON CONFLICT DO NOTHING RETURNING number"""
         with self._database.transaction():
-            self._database.run(
-                "UPDATE fw_run SET status = 'interrupted' WHERE scope = ? AND status = 'running'", self._scope
+            died = "UPDATE fw_run SET status = 'interrupted' WHERE scope = ? AND status = 'running' AND id <> ?"
+            for number, worker in run(f"{died} RETURNING number, owner", self._scope, id_):
+                if worker is None:  # nobody will take it over
+                    run("DELETE FROM fw_job WHERE run = ?", number)
+                    run("DELETE FROM fw_work WHERE run = ?", number)
+            if number := self._database.one(insert, id_, self._scope, kind, timestamp(), owner):
+                return Begun(number, None)
+            [(number, status, before, deaths)] = run(
+                "SELECT number, status, owner, deaths FROM fw_run WHERE id = ?", id_
             )
-            number: int = self._database.one(insert, id_, self._scope, kind, timestamp())
-        return number
+            if status in OPEN:
+                deaths += before not in ("", owner)
+                run(
+                    "UPDATE fw_run SET status = 'running', owner = ?, deaths = ? WHERE number = ?",
+                    owner,
+                    deaths,
+                    number,
+                )
+            return Begun(number, status, deaths)
+
+    def standing(self, number: int) -> tuple[str | None, bool]:
+        """The worker that has it, and whether it should stop."""
+        [(owner, cancel)] = self._database.run("SELECT owner, cancel FROM fw_run WHERE number = ?", number)
+        return owner, bool(cancel)
+
+    def let_go(self, number: int, owner: str) -> None:
+        self._database.run("UPDATE fw_run SET owner = '' WHERE number = ? AND owner = ?", number, owner)
+
+    def cancel(self, id_: str, kind: str) -> None:
+        """Asks a run to stop. One that has not begun never will."""
+        insert = """INSERT INTO fw_run (id, scope, kind, status, started, finished) VALUES (?, ?, ?, 'cancelled', ?, ?)
+            ON CONFLICT (id) DO UPDATE SET cancel = 1"""
+        self._database.run(insert, id_, self._scope, kind, timestamp(), timestamp())
+
+    def show(self, number: int, so_far: dict[str, Any]) -> None:
+        """What stands for a run's report until it ends."""
+        self._database.run("UPDATE fw_run SET report = ? WHERE number = ?", self._vault.pack(so_far), number)
 
     def end(self, number: int, status: str, report: dict[str, Any]) -> None:
         update = "UPDATE fw_run SET status = ?, finished = ?, report = ? WHERE number = ?"
@@ -59,6 +106,18 @@ class Runs:
 
     def latest(self, limit: int) -> list[PastRun]:
         return self._read("ORDER BY number DESC LIMIT ?", limit)
+
+    def find(self, id_: str) -> PastRun | None:
+        return next(iter(self._read("AND id = ?", id_)), None)
+
+    def under_way(self) -> PastRun | None:
+        return next(iter(self._read("AND status = 'running'")), None)
+
+    def tally(self) -> list[tuple[str, int, str | None]]:
+        """For each status: how many runs in the history have it, and when the last of them ended."""
+        return self._database.run(
+            "SELECT status, count(*), max(finished) FROM fw_run WHERE scope = ? GROUP BY status", self._scope
+        )
 
     def named(self, id_: str) -> PastRun:
         """The run with this id, or the only one whose id ends so."""
@@ -97,6 +156,6 @@ class Runs:
         for (number,) in old:
             with self._database.transaction():
                 run("DELETE FROM fw_outcome WHERE entry IN (SELECT number FROM fw_journal WHERE run = ?)", number)
-                for table in ("fw_journal", "fw_failure", "fw_log"):
+                for table in ("fw_journal", "fw_failure", "fw_log", "fw_job", "fw_work"):
                     run(f"DELETE FROM {table} WHERE run = ?", number)
                 run("DELETE FROM fw_run WHERE number = ?", number)

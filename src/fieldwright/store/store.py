@@ -12,6 +12,7 @@ from fieldwright.records.secrets import Secrets
 from fieldwright.store.batches import Batches
 from fieldwright.store.database import Database, Postgres, Sqlite
 from fieldwright.store.failures import Failures
+from fieldwright.store.jobs import Jobs
 from fieldwright.store.journal import Journal
 from fieldwright.store.runs import Runs
 from fieldwright.store.spaces import Address, Space
@@ -23,7 +24,13 @@ S = TypeVar("S", bound=Space)
 
 class Store:
     def __init__(
-        self, folder: Path, scope: str, secrets: Secrets, environ: Mapping[str, str], create: bool = True
+        self,
+        folder: Path,
+        scope: str,
+        secrets: Secrets,
+        environ: Mapping[str, str],
+        create: bool = True,
+        worker: str | None = None,
     ) -> None:
         """Without `create`, a store that does not exist yet reads as empty and leaves no trace."""
         self.scope = scope
@@ -34,14 +41,14 @@ class Store:
             self.database = Sqlite(state if create or (state / "store.db").exists() else None)
         elif url.startswith("postgres"):
             secrets.add(unquote(urlsplit(url).password or ""))
-            self.database = Postgres(url)
+            self.database = Postgres(url, worker)
         else:
             raise Abort("FIELDWRIGHT_STORE is not a PostgreSQL URL", "Write it as postgresql://user@host/database.")
         self.database.migrate()
         self.vault = Vault(state, secrets, environ.get("FIELDWRIGHT_KEY"))
         parts = self.database, self.vault, scope
         self.runs, self.failures, self.journal = Runs(*parts), Failures(*parts), Journal(*parts)
-        self.batches = Batches(*parts)
+        self.batches, self.jobs = Batches(*parts), Jobs(self.database, self.vault)
 
     def space(self, kind: type[S], address: Address, planning: bool = False) -> S:
         space = kind(self.database, self.vault, address, planning)

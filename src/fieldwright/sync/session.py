@@ -53,6 +53,8 @@ class Session:
     planning: bool
     run: int = 0
     born: int = 0  # the run that read the rows now in flight; an earlier one in a retry
+    job: int = 0  # the job at work, in a queued step
+    written_before: dict[str, dict[Any, Any]] = field(default_factory=dict)  # by step: see `settling.recall_writes`
     began: float = field(default_factory=time.time)
     force_prune: bool = False
     pauses: Sequence[float] = field(default_factory=lambda: PAUSES)
@@ -136,12 +138,16 @@ class Session:
         identity = self.connector(connector).identity
         if any(r.lower() == resource.lower() and self.connector(c).identity == identity for c, r in later.writes):
             return True
-        return bool(self._held) and self.target(connector, resource) in self._held
+        return self.holds and self.target(connector, resource) in self._held
 
     def hold(self, waiters: list[Waiter]) -> None:
         """Keeps records for the end of the run."""
         self.waiters += waiters
         self._held.update(waiter.reconciler.target for waiter in waiters)
+
+    @property
+    def holds(self) -> bool:
+        return bool(self._held)
 
     def rehearsal(self) -> Session:
         """A plan of its own, which leaves no trace in this session."""

@@ -67,7 +67,7 @@ def record(target: Target, written: Written, states: list[Any] | None = None, la
 
 def recover(session: Session, destinations: dict[str, str]) -> None:
     """Settles what runs that died left in doubt. `destinations` gives the connector for each identity."""
-    for entry in session.store.journal.unsettled():
+    for entry in session.store.journal.unsettled(session.run, session.job):
         if entry.destination not in destinations:
             continue
         connector = destinations[entry.destination] + view_of(entry.intent.connector)
@@ -82,6 +82,15 @@ def recover(session: Session, destinations: dict[str, str]) -> None:
             settle(target, [(entry.number, entry.intent, doubt.landed(target, entry.intent))], late=True)
         elif entry.intent.action == "create" and not entry.intent.by:
             doubt.landed(target, entry.intent)  # the plan's id map gets the doubt too
+
+
+def recall_writes(session: Session) -> None:
+    """For a run or job that is begun again: notes what it wrote before, which would now count as unchanged."""
+    for entry in session.store.journal.of_job(session.run, session.job):
+        if entry.intent.top and entry.outcome and entry.intent.action != "delete":
+            written = session.written_before.setdefault(entry.intent.step, {})
+            for id_ in entry.outcome.ids:
+                written.setdefault(id_, entry.intent.action)
 
 
 def known(ids: list[Any]) -> list[Any]:

@@ -61,9 +61,12 @@ class Writer:
             session.changed(target, intent, group)
 
     def _journalled(self, groups: list[list[Item]], intents: list[Intent]) -> None:
-        target, store = self.target, self.target.session.store
+        target, session, store = self.target, self.target.session, self.target.session.store
         with store.database.transaction():
-            entries = [store.journal.enter(target.session.run, target.destination, target.name, i) for i in intents]
+            session.host.checkpoint(writing=True)
+            entries = [
+                store.journal.enter(session.run, target.destination, target.name, i, session.job) for i in intents
+            ]
         self._stored, self._doubting = [], False
         try:
             for group in groups:
@@ -110,6 +113,7 @@ class Writer:
         pauses = iter(self.target.session.pauses)
         while items := [item for item in items if not item.landed and item.error is None]:
             try:
+                self.target.session.host.checkpoint()
                 self._send(items)
                 self._stored += items
                 return

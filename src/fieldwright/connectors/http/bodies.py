@@ -83,11 +83,14 @@ def decoded(reply: Reply, kind: str, xml_lists: Sequence[str] = ()) -> Any:
             raise ValueError("it is nested too deeply") from None
     if kind != "xml":
         return reply.text
+    return from_xml(reply.text if reply.response.charset_encoding else reply.content, xml_lists)
+
+
+def from_xml(document: str | bytes, xml_lists: Sequence[str] = ()) -> Any:
     from xml.parsers.expat import ExpatError
 
     import xmltodict
 
-    document = reply.text if reply.response.charset_encoding else reply.content
     try:
         return xmltodict.parse(
             document.lstrip(), disable_entities=True, force_list=tuple(xml_lists), postprocessor=_shallow

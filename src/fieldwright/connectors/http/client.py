@@ -90,7 +90,7 @@ class Client:
             auth = auth or HeaderAuth("Authorization", login)
         self._auth, self._query, self.headers = auth, root.query, headers
         self._origin = origin_of(httpx2.URL(self.url))
-        self._throttle = Throttle(rate_limit)
+        self._throttle = Throttle(rate_limit, self.host.pace(self.url))
         self._cookies = httpx2.Cookies()
         self._has_cookies = False
         self._answered = 0
@@ -142,6 +142,17 @@ class Client:
     def close(self) -> None:
         self._throttle.close()
         self._wire.close()
+
+    def cookies(self) -> list[dict[str, Any]]:
+        """For `take_cookies` of a client in another process."""
+        return [{k.lstrip("_"): v for k, v in vars(cookie).items()} for cookie in self._cookies.jar]
+
+    def take_cookies(self, cookies: list[dict[str, Any]]) -> None:
+        from http.cookiejar import Cookie
+
+        for cookie in cookies:
+            self._cookies.jar.set_cookie(Cookie(**cookie))
+            self._has_cookies = True
 
     def owns(self, url: str) -> bool:
         """Whether credentials go with a request to this address."""

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from fieldwright.records.errors import SetupError
+from fieldwright.records.rates import Rate
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import as_text
-
-_SECONDS = {"s": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
-_RATE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*/\s*(\w+)\s*")
 
 
 def _address(url: str) -> str:
@@ -36,14 +33,6 @@ def _proxy(url: SecretStr | None) -> SecretStr | None:
     return SecretStr(_address(text if "://" in text else f"http://{text}")) if text else None
 
 
-def _per_second(rate: Any) -> Any:
-    if not isinstance(rate, str) or "/" not in rate:
-        return rate
-    if not (found := _RATE.fullmatch(rate)) or found[2] not in _SECONDS:
-        raise ValueError("write a number of requests a second, or a rate like 100/minute or 5000/hour")
-    return float(found[1]) / _SECONDS[found[2]]
-
-
 @contextmanager
 def checking_code() -> Iterator[None]:
     """Turns a mistake in code into one of its setting, which `check` reports without building the connector."""
@@ -55,7 +44,6 @@ def checking_code() -> Iterator[None]:
 
 Address = Annotated[str, AfterValidator(_address)]
 Text = Annotated[str, BeforeValidator(lambda value: as_text(value) if isinstance(value, bool) else value)]
-Rate = Annotated[float, Field(gt=0), BeforeValidator(_per_second, json_schema_input_type=float | str)]
 
 
 class ClientSettings(Settings):

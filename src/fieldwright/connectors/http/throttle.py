@@ -7,13 +7,15 @@ import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
+from fieldwright.ports import Pace
 from fieldwright.records.errors import Unreachable
 
 _EPOCH = 1e9  # more seconds than this count from 1970
 
 
 class Throttle:
-    def __init__(self, per_second: float | None) -> None:
+    def __init__(self, per_second: float | None, shared: Pace | None = None) -> None:
+        self._shared = shared
         self._gap = 1 / per_second if per_second else 0.0
         self._next = 0.0
         self._lock = threading.Lock()
@@ -26,11 +28,22 @@ class Throttle:
                 now = time.monotonic()
                 if (delay := self._next - now) <= 0:
                     self._next = now + self._gap
-                    return
+            if delay <= 0 and (delay := self._turn()) <= 0:
+                return
             self._closed.wait(delay)
         raise Unreachable("the connector was closed before the request was sent")
 
+    def _turn(self) -> float:
+        """Waits for a turn among all workers. Gives the seconds for which they have been told to pause."""
+        if self._shared is None:
+            return 0
+        if self._gap and self._closed.wait(self._shared.reserve(self._gap)):
+            return self._gap
+        return self._shared.paused()
+
     def pause(self, seconds: float) -> None:
+        if self._shared and seconds:
+            self._shared.pause(seconds)
         with self._lock:
             self._next = max(self._next, time.monotonic() + seconds)
 

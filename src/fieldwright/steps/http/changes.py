@@ -36,9 +36,12 @@ class Changes:
             if is_blank(value):
                 raise RecordError(f"the key field {name!r} is empty", "Correct the row.", field=name, final=True)
 
+    def slots(self, batch: Batch) -> list[str]:
+        return [self._slot(record, index) for _, record, index in batch.numbered()]
+
     def runs(self, batch: Batch) -> Iterator[Batch]:
         """Cuts the batch before each repeated key, whose turn depends on how the earlier request ends."""
-        slots = [self._slot(record, index) for _, record, index in batch.numbered()]
+        slots = self.slots(batch)
         start, met = 0, set[str | None]()
         for i, slot in enumerate([*slots, None]):
             if slot is None or slot in met:
@@ -55,7 +58,9 @@ class Changes:
         compared = None if fields is None else without_bookkeeping(self._values(job.record, fields))
         job.mark = fingerprint(call) if compared is None else digest(compared)
         row = self._row(position, job, entry)
-        overtaken = row in entry.get("overtaken", ()) and (self._retrying or row in self._failed_here)
+        overtaken = row in entry.get("overtaken", ()) and (
+            self._retrying or self._run.repeating or row in self._failed_here
+        )
         if overtaken or (self._run.session.late and self._is_older(position, entry)):
             raise SkipRecord(f"a later row with this {'key' if self._settings else 'address'} has been sent")
         job.unchanged = self._settings is not None and entry.get("mark") == job.mark

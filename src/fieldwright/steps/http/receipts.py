@@ -9,12 +9,24 @@ from fieldwright.connectors.http.client import Client, Reply
 from fieldwright.connectors.http.request import Call
 from fieldwright.expressions.python import explained
 from fieldwright.records.errors import CONTROL
+from fieldwright.records.values import Record
 from fieldwright.steps.base import State
 from fieldwright.steps.http.digests import digest, fingerprint
 from fieldwright.steps.http.sender import Job
 
 _LONGEST_KEPT = 1_000_000  # bytes of an answer
 _NOT_AGAIN = "The server took the request, so fieldwright retry reads this answer again and does not resend it."
+
+
+def as_kept(reply: Reply) -> Record:
+    headers = [[name.decode("latin-1"), value.decode("latin-1")] for name, value in reply.headers.raw]
+    return {"status": reply.status, "headers": headers, "content": reply.content[:_LONGEST_KEPT].decode("latin-1")}
+
+
+def as_reply(kept: Record, call: Call, client: Client) -> Reply:
+    headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in kept["headers"]]
+    response = httpx2.Response(kept["status"], headers=headers, request=httpx2.Request(call.method, call.url))
+    return Reply(kept["status"], response.headers, kept["content"].encode("latin-1"), call.url, response, client)
 
 
 class Receipts:
@@ -41,20 +53,14 @@ class Receipts:
                 error.remedy = f"{error.remedy} {_NOT_AGAIN}".lstrip()
 
     def _keep(self, position: str, call: Call, reply: Reply) -> None:
-        content = reply.content[:_LONGEST_KEPT].decode("latin-1")
-        headers = [[name.decode("latin-1"), value.decode("latin-1")] for name, value in reply.headers.raw]
-        kept = {"status": reply.status, "headers": headers, "content": content}
-        self._state.put_many({self._slot(position, call): kept})
+        self._state.put_many({self._slot(position, call): as_kept(reply)})
         self._done.discard(self._slot(position, call))
 
     def find(self, position: str, call: Call) -> Reply | None:
         slot = self._slot(position, call)
         if slot in self._done or not (kept := self._state.get_many([slot]).get(slot)):
             return None
-        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in kept["headers"]]
-        response = httpx2.Response(kept["status"], headers=headers, request=httpx2.Request(call.method, call.url))
-        content = kept["content"].encode("latin-1")
-        return Reply(kept["status"], response.headers, content, call.url, response, self._client)
+        return as_reply(kept, call, self._client)
 
     @staticmethod
     def _slot(position: str, call: Call) -> str:

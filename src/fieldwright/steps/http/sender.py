@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fieldwright.connectors.http import bodies
 from fieldwright.connectors.http.answer import failure, refused_login
@@ -23,9 +24,12 @@ from fieldwright.records.where import Where
 from fieldwright.steps.http.attachments import FILE_KEYS, upload
 from fieldwright.steps.http.config import HttpConfig
 
+if TYPE_CHECKING:
+    from fieldwright.steps.http.once import Once
+
 PARAMS = ("record", "index")
 _UNREACHED = 20  # requests in a row that could not connect, after which the server counts as gone
-_IN_DOUBT = (
+IN_DOUBT = (
     "It may have reached the server, so it was not sent again. Look there before you run fieldwright retry. "
     "If the API takes one, set idempotency_key."
 )
@@ -48,6 +52,7 @@ class Job:
     unconnected: bool = False
     left: bool = False  # the server may have acted on it
     unchanged: bool = False
+    slot: str = ""  # under which `Once` notes it
 
 
 class Builder:
@@ -114,6 +119,7 @@ class Builder:
 class Sender:
     def __init__(self, config: HttpConfig, client: Client, pattern: Sequence[float], width: int, logs_in: bool) -> None:
         self.halted: Abort | None = None  # once set, nothing more is sent
+        self.once: Once | None = None
         self._config, self._client, self._pattern, self._width = config, client, pattern, width
         self._logs_in = logs_in
         self._pool = ThreadPoolExecutor(width, "http")
@@ -131,15 +137,19 @@ class Sender:
     def send(self, job: Job) -> Job:
         if job.call is None or job.reply or job.error:
             return job
+        once = self.once if job.slot else None
         try:
             if self.halted:
                 raise self.halted
+            self._client.host.checkpoint()
+            if once:
+                once.leaves(job)
             job.reply = job.call.send(self._client, job.part)
             job.left = not 400 <= job.reply.status < 500  # only a 4xx says that nothing was done
             job.error = self._judged(job.reply, job.call, job.left)
         except InDoubt as error:
             job.left = True
-            job.error = RecordError(error.message, _IN_DOUBT, source="http", final=True)
+            job.error = RecordError(error.message, IN_DOUBT, source="http", final=True)
         except Unreachable as error:
             job.left = not isinstance(error, NotSent)
             job.unconnected = not job.left and self._client.owns(job.call.url)
@@ -148,6 +158,8 @@ class Sender:
             self.halted = job.error = error
         except Exception as error:
             job.error = error
+        if once:
+            once.ended(job)
         return job
 
     def insist(self, job: Job) -> Iterator[None]:
@@ -185,7 +197,7 @@ class Sender:
         if reply.status == 401 and self._logs_in and self._client.owns(reply.url):
             raise refused_login(error)
         if left and not call.repeatable:
-            error.final, error.remedy = True, error.remedy or _IN_DOUBT
+            error.final, error.remedy = True, error.remedy or IN_DOUBT
         elif self._pattern:
             self._client.heed(reply)
         return error

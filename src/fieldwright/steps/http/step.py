@@ -20,6 +20,7 @@ from fieldwright.steps.base import Step
 from fieldwright.steps.http.attachments import Downloads
 from fieldwright.steps.http.changes import Changes
 from fieldwright.steps.http.config import HttpConfig
+from fieldwright.steps.http.once import Once
 from fieldwright.steps.http.reader import Page, Reader
 from fieldwright.steps.http.receipts import Receipts
 from fieldwright.steps.http.sender import Builder, Job, Sender
@@ -52,6 +53,12 @@ class HttpStep(Step[HttpConfig]):
         self.effect, self.repeatable, self.fans_out = config.writes, config.repeatable, config.into is None
         self.source = config.pages and config.into is None
 
+    @property
+    def _remembers(self) -> bool:
+        config = self.config
+        replaces = self.effect and config.method == "PUT" and self._builder.names_record and not config.pages
+        return bool(config.send_if_changed or replaces)
+
     def start(self) -> None:
         config, run = self.config, self.run
         connector: HttpConnector = run.connector(config.connector)
@@ -63,9 +70,8 @@ class HttpStep(Step[HttpConfig]):
         self.source = self._opens if run.opens else self.source
         self._snippets.bind(run.namespace)
         self._incremental = config.incremental and Incremental(config.incremental, run)
-        replaces = self.effect and config.method == "PUT" and self._builder.names_record and not config.pages
         self._changes = None
-        if config.send_if_changed or replaces:
+        if self._remembers:
             self._changes = Changes(config.send_if_changed, connector.identity, self._builder, run)
         self._receipts = Receipts(self._client, run.state, run.retrying)
         self._reader.most_bytes = connector.config.max_response_mb * 1e6
@@ -75,6 +81,8 @@ class HttpStep(Step[HttpConfig]):
         self._width = config.concurrency or (1 if in_turn else _READS_AT_ONCE)
         logs_in = bool(connector.auth) or self._builder.logs_in or any(map(is_credential, connector.config.headers))
         self._sender = Sender(config, self._client, self.retry_pattern, self._width, logs_in)
+        if self.effect and not self.repeatable and run.notes:
+            self._sender.once = Once(run.notes, self._client)
         self._count = 0
         self._unread: set[tuple[str, int]] = set()  # the rows whose last attempt failed
 
@@ -95,6 +103,31 @@ class HttpStep(Step[HttpConfig]):
     def close(self) -> None:
         if self._sender:
             self._sender.close()
+
+    # In jobs
+
+    def cannot_split(self) -> str:
+        config = self.config
+        if self.source or config.incremental:
+            return "it reads a source, page after page"
+        return "its files are on one machine only" if config.files or config.response_type == "raw" else ""
+
+    def has_ties(self) -> bool:
+        return self._remembers or (self.effect and self.config.method != "POST" and self._builder.names_record)
+
+    def ties(self, batch: Batch) -> list[list[str]]:
+        changes = self._changes or Changes(None, "", self._builder, self.run)
+        return [[slot] for slot in changes.slots(batch)]
+
+    def for_jobs(self) -> Any:
+        return self._client.cookies()
+
+    def as_job(self, given: Any) -> None:
+        self._client.take_cookies(given)
+
+    def job_account(self) -> None:
+        if self._sender and self._sender.once:
+            self._sender.once.begin_job()
 
     def _process(self, batch: Batch) -> Iterator[Batch]:
         sender = self._sender
@@ -159,6 +192,8 @@ class HttpStep(Step[HttpConfig]):
         elif self.effect and self.run.retrying:
             job.reply = self._receipts.find(batch.position(job.i), job.call)
             job.received = job.reply is not None
+        if self._sender and self._sender.once and job.reply is None:
+            self._sender.once.recall(batch, job)
 
     def _results(self, batch: Batch, job: Job, sender: Sender) -> list[Record]:
         """What takes the place of one input record."""

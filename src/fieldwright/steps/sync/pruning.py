@@ -36,18 +36,31 @@ class Pruning:
         elif self._obstacle is None:
             self._obstacle = f"the row at {position} was dropped before its key was known"
 
+    def _find_spared(self, target: Target) -> None:
+        spared, self._spared = self._spared, []
+        matching.match(target, spared)
+        if unclear := next((item for item in spared if item.error), None):
+            self._obstacle = self._obstacle or f"the key of the row at {unclear.position} is ambiguous"
+        target.session.present.setdefault(target, set()).update(item.id for item in spared if item.id is not None)
+
+    def account(self, target: Target) -> tuple[int, str | None]:
+        """Ends a job's part, for the run to `take`."""
+        self._find_spared(target)
+        account, self._synced, self._obstacle = (self._synced, self._obstacle), 0, None
+        return account
+
+    def take(self, synced: int, obstacle: str | None) -> None:
+        self._synced, self._obstacle = self._synced + synced, self._obstacle or obstacle
+
     def prune(self, target: Target | None) -> None:
         run = self._run
         obstacle = run.partly_read or self._obstacle or (None if self._synced else "no record was synced")
-        if obstacle or target is None:
+        if target and not obstacle:
+            self._find_spared(target)
+        if (obstacle := obstacle or self._obstacle) or target is None:
             run.note(f"nothing was pruned, because {obstacle}")
             return
-        present = target.session.present.setdefault(target, set())
-        matching.match(target, self._spared)
-        if unclear := next((item for item in self._spared if item.error), None):
-            run.note(f"nothing was pruned, because the key of the row at {unclear.position} is ambiguous")
-            return
-        present.update(item.id for item in self._spared if item.id is not None)
+        present = target.session.present[target]
         items = prune.departed(target, target.seen(run.roster), self._mode)
         limit = share(self._limit) if self._limit else None
         if items and not target.session.force_prune and prune.too_many(len(items), len(present), limit):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, ClassVar
 
@@ -22,6 +22,7 @@ from fieldwright.steps.sync.guard import update_guard
 from fieldwright.steps.sync.pruning import Pruning
 from fieldwright.steps.sync.settings import SyncSettings
 from fieldwright.steps.sync.syncing import Done, Newer, Syncing
+from fieldwright.store.codec import hashable
 from fieldwright.sync import calls, matching
 from fieldwright.sync.changes import unplanned
 from fieldwright.sync.items import COUNTED, Item, alive
@@ -29,13 +30,15 @@ from fieldwright.sync.reconciler import Options, Reconciler, Superseded
 from fieldwright.sync.session import Session
 from fieldwright.sync.shaping import alternatives
 from fieldwright.sync.target import Target
+from fieldwright.sync.ties import ties
 
 
 class SyncStep(Step[SyncSettings]):
     """Creates the records that are missing, and updates the fields that differ. Adds `___id` and `___action`."""
 
     Config: ClassVar[type[Settings]] = SyncSettings
-    effect = repeatable = destination = syncs = takes_rows = True
+    effect = repeatable = destination = syncs = takes_rows = splits = True
+    smallest_job = 500
     keyless = False
 
     def prepare(self) -> None:
@@ -110,16 +113,14 @@ class SyncStep(Step[SyncSettings]):
         config = self.config
         return config.create_table and not self._session.exists(config.connector, config.resource, self._id_key(batch))
 
-    def _design(self, held: Spool[Batch]) -> Any:
+    def _design(self, held: Iterable[Batch], first: Batch) -> Any:
         records = (
             {name: None if type(value) is dict and PENDING in value else value for name, value in record.items()}
             for batch in held
             for record in batch.records()
         )
         plain = (self.config.where | without_bookkeeping(record) for record in records)
-        return self.run.connector(self.config.connector).design_table(
-            self.config.resource, plain, self._id_key(held[0])
-        )
+        return self.run.connector(self.config.connector).design_table(self.config.resource, plain, self._id_key(first))
 
     # Syncing
 
@@ -150,8 +151,14 @@ class SyncStep(Step[SyncSettings]):
             yield from self._concluded(done)
 
     def _whole(self, held: Spool[Batch]) -> Iterator[Batch]:
+        self._get_ready(held)
+        for done in self._fed(self._opened(held[0]), held):
+            yield from self._concluded(done)
+
+    def _get_ready(self, held: Spool[Batch]) -> None:
+        """Checks the limits, and creates the table."""
         config, session, first = self.config, self._session, held[0]
-        design = self._design(held) if self._lacks_table(first) else None
+        design = self._design(held, first) if self._lacks_table(first) else None
         if config.limits and not session.planning:
             rehearsal, tally = self._open(session.rehearsal(), first, design), Counter[str]()
             for done in self._fed(rehearsal, held):
@@ -162,9 +169,6 @@ class SyncStep(Step[SyncSettings]):
         if design:
             session.create_table(config.connector, design, self._id_key(first))
             self.run.note(f"the table {design.name} {'would be' if session.planning else 'was'} created")
-        syncing = self._opened(first)
-        for done in self._fed(syncing, held):
-            yield from self._concluded(done)
 
     def _fed(self, syncing: Syncing, held: Spool[Batch]) -> Iterator[Done]:
         beaten = beaten_rows(syncing, held) if self.config.on_duplicate == "last" else set()
@@ -186,6 +190,9 @@ class SyncStep(Step[SyncSettings]):
                 if item.error is not None:
                     self.run.fail(batch, i, item.error)
             places = [i for i, item in zip(places, items, strict=True) if item.error is None]
+        if before := self._session.written_before.get(self.run.path):
+            for item in good:
+                item.verdict = before.pop(item.id, item.verdict)
         for verdict, count in Counter(map(attrgetter("verdict"), good)).items():
             self.run.count(COUNTED[verdict], count)
         self._session.saw(syncing.target, self.run.roster, good)
@@ -221,6 +228,53 @@ class SyncStep(Step[SyncSettings]):
         self._unpaid |= errors.keys()
         for item in items:
             item.error = errors.get(item.id) or item.error
+
+    # In jobs
+
+    def before_jobs(self, held: Spool[Batch], again: bool) -> None:
+        if again:
+            self._without_limits()
+        if len(held):
+            self._get_ready(held)
+            self._opened(held[0])
+            self._without_limits()
+
+    def _without_limits(self) -> None:
+        """They have been checked on the whole input."""
+        self.config = self.config.model_copy(update={"limits": None})
+
+    def has_ties(self) -> bool:
+        return True
+
+    def ties(self, batch: Batch) -> Sequence[Sequence[Hashable]]:
+        if self._lacks_table(batch):  # `if` has turned every row down
+            return [()] * len(batch)
+        syncing = self._opened(batch)
+        return ties(syncing.target, syncing.items(batch))
+
+    def as_job(self, given: Any) -> None:
+        self._without_limits()
+
+    def job_account(self) -> Any:
+        if self._syncing is None:
+            return None
+        target, unpaid, self._unpaid = self._syncing.target, self._unpaid, set()
+        pruning = self._pruning and self._pruning.account(target)
+        return {
+            "key": target.resource.id,
+            "pruning": pruning,
+            "present": self._session.present.pop(target, ()),
+            "unpaid": unpaid,
+        }
+
+    def take_from_job(self, account: Any) -> None:
+        if account is None:
+            return
+        self._session.target(self.config.connector, self.config.resource, account["key"])
+        self._unpaid.update(map(hashable, account["unpaid"]))
+        self._session.present.setdefault(self._opened().target, set()).update(map(hashable, account["present"]))
+        if self._pruning:
+            self._pruning.take(*account["pruning"])
 
     # Rows that are late, or will not come
 

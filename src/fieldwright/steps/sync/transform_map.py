@@ -91,6 +91,9 @@ class TransformMapStep(SyncStep):
             "import_batch" in script.usage.loaded for script in self._scripts.values()
         )
 
+    def cannot_split(self) -> str:
+        return "its rows have no keys until it has mapped them, so use a map step and a sync_record"
+
     def _compile(self, name: str, source: str, given: Sequence[str]) -> None:
         from fieldwright.expressions.scripts import Script
 
