@@ -10,7 +10,18 @@ settings.load_profile("seeded")
 
 pytest_plugins = [
     f"support.{name}"
-    for name in ("project", "databases", "odoo", "api", "frappe", "sftp", "odata", "odata_dataverse", "workbench")
+    for name in (
+        "project",
+        "databases",
+        "odoo",
+        "api",
+        "frappe",
+        "sftp",
+        "odata",
+        "odata_dataverse",
+        "serving",
+        "workbench",
+    )
 ]
 
 

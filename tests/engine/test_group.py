@@ -5,6 +5,8 @@ import random
 import pytest
 from support.project import const, counts, mapping, read, step
 
+pytestmark = pytest.mark.drivers
+
 GROUP = step("group", by="no", header=["buyer"], into="lines")
 SHAPE = mapping(no="no", buyer="buyer", skus={"from": "lines", "each": "sku"})
 

@@ -5,6 +5,8 @@ import os
 import pytest
 from support.project import const, counts, read, step, sync
 
+pytestmark = pytest.mark.drivers
+
 
 @pytest.fixture
 def stamp(project):

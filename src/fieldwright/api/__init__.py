@@ -103,6 +103,14 @@ class Pipeline:
         with Host(self.definition, planning=True) as host:
             return history.details(host, run, changes, failures)
 
+    def cancel(self) -> str:
+        """Asks the run under way to stop before its next write, in whichever process it is. Gives its id."""
+        with Host(self.definition) as host:
+            if (past := host.store.runs.under_way()) is None:
+                raise Abort(f"no run of {self.definition.name} is under way")
+            host.store.runs.cancel(past.id, past.kind)
+        return past.id
+
     def reset(self) -> None:
         """Forgets this environment's cursors and set-aside rows, and the id maps of its destinations."""
         with self._locked() as host:

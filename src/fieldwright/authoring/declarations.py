@@ -16,7 +16,7 @@ from pydantic_core import core_schema
 from fieldwright.authoring.cases import CaseSettings
 from fieldwright.mapping.map_fields_dialect import Entry, MapFieldsSettings, MappingFile
 from fieldwright.mapping.map_settings import LookupSettings, RuleSettings
-from fieldwright.pipeline import registry, settings
+from fieldwright.pipeline import registry, settings, triggers
 from fieldwright.records.settings import as_source, listed
 from fieldwright.steps.map import MapSettings, SchemaSettings
 from fieldwright.steps.read import ReadSettings
@@ -66,6 +66,7 @@ class Declarations:
         steps, connectors = registry.classes("step"), registry.classes("connector")
         own = [model for model in vars(settings).values() if _is_model(model) and model.model_fields]
         models = [*own, CaseSettings, RuleSettings, LookupSettings, SchemaSettings, Entry, MappingFile]
+        models += [*triggers.TRIGGERS.values(), *triggers.NOTICES.values()]
         models += [kind.Config for kind in (*steps.values(), *connectors.values())]
         for model in models:
             model.model_rebuild()
@@ -114,6 +115,10 @@ class Declarations:
                 "connectors": connectors,
                 "steps": steps,
                 "variables": variables,
+                "triggers": _list_of({"kinds": {name: ref(kind) for name, kind in triggers.TRIGGERS.items()}}),
+                "notify": _list_of(
+                    {"kinds": {name: ref(kind) for name, kind in triggers.NOTICES.items()}}, shorthand="one"
+                ),
                 "mail": ref(settings.MailSettings),
                 "tests": _list_of(ref(CaseSettings)),
             },

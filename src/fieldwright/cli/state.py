@@ -1,4 +1,4 @@
-"""The commands that show or change what the store holds: runs, reset, moved and link."""
+"""The commands that show or change what the store holds: runs, cancel, reset, moved and link."""
 
 from typing import Annotated
 
@@ -33,6 +33,11 @@ def runs(
         details = pipeline.run_details(run, changes, failures)
         lines = text.report_lines(details, flags.as_typed(file, env), preview=False)
         console.say([*map(text.log_line, details["log"]), *lines], result=True)
+
+
+def cancel(file: flags.File, env: flags.Env = None) -> None:
+    """Stop the run that is under way, here or on a worker, before its next write."""
+    console.say([f"The run {load(file, env).cancel()} has been asked to stop."])
 
 
 def reset(file: flags.File, env: flags.Env = None, yes: flags.Yes = False) -> None:

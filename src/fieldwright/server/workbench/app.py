@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from fieldwright.records.errors import FieldwrightError, SetupError
+from fieldwright.records.errors import FieldwrightError, NotFound, SetupError
 from fieldwright.records.where import Finding
 from fieldwright.server.workbench import history, home, planning
 from fieldwright.server.workbench.editor import routes as editor
@@ -24,9 +24,13 @@ def mount(app: FastAPI, service: Service) -> None:
         workbench.include_router(pages.router)
     workbench.mount("/static/editor", StaticFiles(directory=HERE / "editor" / "static"))
     workbench.mount("/static", StaticFiles(directory=HERE / "static"))
-    for kind in (FieldwrightError, HTTPException, RequestValidationError, Exception):
-        workbench.add_exception_handler(kind, _show_error)
+    show_errors(workbench)
     app.router.default = workbench
+
+
+def show_errors(app: FastAPI) -> None:
+    for kind in (FieldwrightError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _show_error)
 
 
 def _show_error(request: Request, error: Exception) -> Response:
@@ -37,7 +41,7 @@ def _show_error(request: Request, error: Exception) -> Response:
         findings = inside(request.app.state.service, error.findings)
         status, message = 422, "the pipeline file has mistakes"
     elif isinstance(error, FieldwrightError):
-        message, remedy = error.message, error.remedy
+        status, message, remedy = 404 if isinstance(error, NotFound) else 400, error.message, error.remedy
     elif isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):

@@ -1,0 +1,1 @@
+"""Keeps a folder of pipelines running: their queue, their schedules, and the workers that share them."""

@@ -1,0 +1,137 @@
+"""The worker that also owns the folder: it follows the files, keeps their schedules, and takes orders for runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from fieldwright.api import Pipeline
+from fieldwright.engine import history
+from fieldwright.engine.host import open_store, vault_of
+from fieldwright.engine.job_format import stored
+from fieldwright.engine.report import all_counts
+from fieldwright.pipeline.definition import Definition
+from fieldwright.pipeline.loading import load_definition
+from fieldwright.pipeline.triggers import CronTrigger
+from fieldwright.records.errors import Abort, NotFound
+from fieldwright.records.values import Record
+from fieldwright.service.catalog import Catalog, Entry, Hook
+from fieldwright.service.orders import OrderKind, Request, RunOrder, Tick, new_run_id
+from fieldwright.service.queues import Schedule
+from fieldwright.service.worker import Worker
+from fieldwright.store import codec
+from fieldwright.store.crew import Crew
+
+_MOST_LISTED = 1000  # of the runs that wait
+
+
+class Service(Worker):
+    """Call `open`, and in the end `close`. Wherever `env` is None, the server's own applies."""
+
+    role = "server"
+
+    def __init__(self, folder: str | Path, env: str | None = None) -> None:
+        super().__init__(folder)
+        self.env = env
+        self.catalog = Catalog(self.home, env, self._schedule)
+
+    def _tend(self) -> None:
+        self.catalog.refresh()
+        super()._tend()
+
+    def _schedule(self, entries: list[Entry]) -> None:
+        wanted = {}
+        for entry, definition in ((entry, entry.served) for entry in entries if entry.served):
+            for n, cron in enumerate(definition.triggers):
+                if isinstance(cron, CronTrigger):
+                    request = Request(flows=list(cron.flows), arguments=dict(cron.arguments))
+                    order = _order(entry.file, definition, cron.label, request)
+                    order.run, order.retry_failures, order.only_retries = "", cron.retry_failures, not cron.run
+                    name = f"{entry.file} {n}"
+                    wanted[name] = Schedule(cron.schedule, cron.timezone, Tick(schedule=name, order=order))
+        self.queues.schedule(wanted)
+
+    def definition(self, file: str, env: str | None = None) -> Definition:
+        """The pipeline as its runs have it."""
+        entry = self._entry(file)
+        return entry.served if entry.served and env in (None, entry.env) else self.home.load(file, env or entry.env)
+
+    def _entry(self, file: str) -> Entry:
+        for _ in range(2):
+            if entry := next((entry for entry in self.catalog.entries() if entry.file == file), None):
+                return entry
+            self.catalog.refresh()
+        raise NotFound(f"the served folder has no pipeline file {file}")
+
+    # Runs
+
+    def start(self, file: str, kind: OrderKind = "run", env: str | None = None, **chosen: Any) -> str:
+        """Queues a run of the file as it is now, and gives its id. The keyword arguments are those of `Request`."""
+        entry = self._entry(file)
+        definition = load_definition(self.folder / file, env or entry.env)
+        self.home.publish(file, definition.texts)
+        request = Request(**{name: value for name, value in chosen.items() if value is not None})
+        request.plan, request.flows = request.plan and str(request.plan), list(request.flows)
+        order = _order(file, definition, "request", request)
+        order.kind = kind
+        self.queues.send_run(order)
+        return order.run
+
+    def deliver(self, hook: Hook, request: Request, key: str | None) -> tuple[str, bool]:
+        """Gives the run that a webhook's request has, and whether that is new. It is stored when this returns."""
+        trigger = hook.trigger
+        order = _order(hook.entry.file, hook.definition, trigger.label, request)
+        order.awaited, order.reply = trigger.wait, trigger.path if trigger.reply else None
+        made = order.run
+        if key is not None:
+            with self.home.store() as store:
+                order.run = Crew(store.database).deliver(codec.digest(f"{trigger.path} {key}".encode()), made)
+        # A repeat is sent too: the first may have died between the two writes. One that has run ends at once.
+        self.queues.send_run(order)
+        return order.run, order.run == made
+
+    def status(self, file: str, run: str, env: str | None = None) -> Record:
+        """The run's report, or what there is of it so far."""
+        definition = self.definition(file, env)
+        order = self.queues.run_order(run)
+        with closing(open_store(definition, create=False)) as store:
+            past = store.runs.find(run)
+        if past:
+            return history.summary(past)
+        if order is None or order.scope != definition.scope:
+            raise NotFound(f"{definition.name} has no run {run} in the environment {definition.environment}")
+        return queued(order)
+
+    def runs(self, file: str, env: str | None, limit: int) -> list[Record]:
+        """Newest first, beginning with those that wait."""
+        definition = self.definition(file, env)
+        waiting = [order for order in self.queues.waiting_runs(_MOST_LISTED) if order.scope == definition.scope]
+        begun = Pipeline(definition).runs(limit)
+        known = {run["run"] for run in begun}
+        return [*(queued(order) for order in waiting if order.run not in known), *begun][:limit]
+
+    def cancel(self, file: str, run: str, env: str | None = None) -> None:
+        """A run under way stops before its next write. One that waits never begins."""
+        found = self.status(file, run, env)
+        if found["status"] not in ("queued", "running"):
+            raise Abort(f"the run {run} has ended already, as {found['status']}")
+        with closing(open_store(self.definition(file, env))) as store:
+            store.runs.cancel(run, found["kind"])
+
+
+def queued(order: RunOrder) -> Record:
+    about = {"run": order.run, "kind": order.kind, "status": "queued", "trigger": order.trigger}
+    return about | {"started": None, "finished": None, "undone_by": None, "counts": all_counts(Counter())}
+
+
+def _order(file: str, definition: Definition, trigger: str, request: Request) -> RunOrder:
+    return RunOrder(
+        file=file,
+        env=definition.environment if definition.settings.environments else None,
+        scope=definition.scope,
+        run=new_run_id(),
+        trigger=trigger,
+        request=vault_of(definition).pack(stored(request)).decode(),
+    )
