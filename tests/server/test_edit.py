@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from support.editor import button, pick, row, upload
 from support.project import counts, mapping, read
 
+from fieldwright.records import yamltext
+
 PIPELINE = """\
 # Orders of the shop
 name: orders
@@ -212,3 +214,25 @@ def test_a_broken_file_says_where_and_recovers(workbench, project):
     button(workbench, "Try again").click()
     expect(row(workbench, "a")).to_be_visible()
     expect(workbench.get_by_role("alert").first).to_contain_text("absent")
+
+
+def test_triggers_are_added_and_removed(page, project):
+    add(page, "trigger", "cron")
+    page.get_by_label("Schedule", exact=True).fill("0 6 * * *")
+    save(page)
+    add(page, "trigger", "webhook")
+    page.get_by_label("Path", exact=True).fill("orders")
+    page.get_by_label("Auth", exact=True).select_option("jwt")
+    page.get_by_label("Key", exact=True).fill("a-long-typed-key-for-signing-the-tokens")
+    save(page)
+    added = yamltext.load(project.path.read_text(), "")[0]["triggers"]
+    assert added == [
+        {"type": "cron", "schedule": "0 6 * * *"},
+        {"type": "webhook", "path": "orders", "auth": {"type": "jwt", "key": "${ORDERS_KEY}"}},
+    ]
+    assert counts(project.run()) == {}
+    for name in ("webhook orders", "cron 0 6"):
+        page.get_by_role("button", name=name).click()
+        button(page, "Remove trigger").click()
+        expect(page.get_by_role("button", name=name)).to_be_hidden()
+    assert project.path.read_text() == PIPELINE

@@ -12,6 +12,7 @@ from fieldwright.authoring.declarations import Declarations, Node
 from fieldwright.mapping.map_settings import RuleSettings
 from fieldwright.pipeline import registry
 from fieldwright.pipeline.settings import StepSettings
+from fieldwright.pipeline.triggers import TRIGGERS
 from fieldwright.records.values import Record
 
 _LANGUAGES = {"script": r"^A script\b", "JSONata": r"^(A )?JSONata\b", "SQL": r"^SQL\b"}
@@ -92,11 +93,11 @@ def forms() -> Record:
         form["filters"] = [_filter(one, name, one in kind.code_filters) for one in kind.filters]
         filters.update(kind.filters)
     steps["read"]["fields"] = [field for field in steps["read"]["fields"] if field["name"] not in filters]
-    triggers = declared.resolved(declared.root)["properties"].get("triggers", {}).get("items", {})
+    triggers = {name: declared.ref(kind) | {"description": kind.__doc__} for name, kind in TRIGGERS.items()}
     return {
         "steps": steps,
         "connectors": connectors,
-        "triggers": made.kinds(declared.resolved(triggers).get("kinds", {})),
+        "triggers": made.kinds(triggers),
         "step": [one for one in made.fields(declared.ref(StepSettings)) if one["name"] not in ("type", "config")],
         "rule": made.kind(declared.ref(RuleSettings), ())["fields"],
     }
