@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 from types import NoneType
 from typing import Any
 
@@ -39,6 +40,20 @@ def unpacked(kind: type | None, content: Any) -> Sequence[Any]:
 
 def _each(convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
     return [None if value is None else convert(value) for value in values]
+
+
+class ByColumn:
+    """Rows of one width, which come out of a pickle as a list of tuples."""
+
+    def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
+        self._rows = rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpacked_rows, (list(map(packed, zip(*self._rows, strict=True))), len(self._rows))
+
+
+def unpacked_rows(columns: list[Packed], count: int) -> list[tuple[Any, ...]]:
+    return list(zip(*starmap(unpacked, columns), strict=True)) if columns else [()] * count
 
 
 class Dormant(Sequence[Any]):

@@ -9,11 +9,12 @@ from typing import IO, Any, Literal, cast
 from pydantic import Field
 
 from fieldwright.ports import Branches, Divisible, Rehearses, Sink, TakesRows, Writable
+from fieldwright.records.bare import bare
 from fieldwright.records.batch import Batch
 from fieldwright.records.bulk import refused
 from fieldwright.records.errors import NoSuchResource, RecordError
 from fieldwright.records.settings import Settings
-from fieldwright.records.values import Record, without_bookkeeping
+from fieldwright.records.values import Record
 from fieldwright.steps.base import Site, Step
 
 
@@ -77,10 +78,10 @@ class WriteStep(Step[WriteSettings]):
 
     def _write(self, batch: Batch) -> Iterator[tuple[int, RecordError]]:
         sink = None if self.run.host.planning else self._opened()
-        if batch.columns and not (batch.marked or batch.padded) and hasattr(sink, "write_rows"):
+        batch = bare(batch)
+        if batch.columns and not batch.padded and hasattr(sink, "write_rows"):
             return refused(partial(cast(TakesRows, sink).write_rows, batch.columns), batch.rows)
-        records = without_bookkeeping(batch.records()) if batch.marked else batch.records()
-        return refused(sink.write if sink else self._rehearsal, records)
+        return refused(sink.write if sink else self._rehearsal, batch.records())
 
     def can_branch(self) -> bool:
         """For sharing the work among processes: `branch` and `join` are those of the port `Branches`."""

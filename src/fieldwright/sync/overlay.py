@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from fieldwright.ports import ChildEdits, Operator, Row, Table
+from fieldwright.records.packing import ByColumn
 from fieldwright.records.schema import Resource
 from fieldwright.records.spool import Spool
 from fieldwright.records.values import Record
@@ -41,7 +42,7 @@ class Overlay:
         self._real, self._ids, self._related = real, ids, related
         self.resource = resource
         self.writer: object = None  # who is calling; one that never asks for the same key twice may say so
-        self._unloaded: dict[object, Spool[tuple[str, Sequence[str], Sequence[Any], Sequence[Row]]]] = {}
+        self._unloaded: dict[object, Spool[tuple[str, Sequence[str], Sequence[Any], Any]]] = {}
         self._records: dict[Any, Record | None] = {}  # the fields written; None once deleted
         self._made: set[Any] = set()
         self._parents: set[Overlay] = set()  # those whose writes hold records of this table as children
@@ -100,7 +101,7 @@ class Overlay:
         return True if name == self.resource.active else field.null
 
     def _note(self, action: str, fields: Sequence[str], ids: Sequence[Any], rows: Sequence[Row]) -> None:
-        self._unloaded.setdefault(self.writer, Spool()).add((action, fields, ids, rows))
+        self._unloaded.setdefault(self.writer, Spool()).add((action, fields, ids, ByColumn(rows)))
         for n, name in enumerate(fields):
             self._adopt(name, (row[n] for row in rows), self)
 
@@ -163,7 +164,8 @@ class Overlay:
             self._apply("update", id_, dict(values))
         for id_, values in zip(made, edits.create, strict=True):
             self._apply("create", id_, values | parent)
-        return [id_ for id_ in ids if id_ not in edits.delete] + made
+        gone = set(edits.delete)
+        return [id_ for id_ in ids if id_ not in gone] + made
 
     def _drop(self, ids: Sequence[Any], owned: Sequence[Sequence[str]]) -> None:
         for name, paths in _branches(owned).items():

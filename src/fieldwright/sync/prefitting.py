@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from fieldwright.records.batch import Batch
-from fieldwright.records.packing import Dormant, Packed, packed, unpacked
+from fieldwright.records.packing import Dormant, Packed, packed, unpacked_rows
 from fieldwright.sync.items import Item, Shape
 from fieldwright.sync.reconciler import Reconciler
 from fieldwright.sync.shaping import ITEMS
@@ -50,7 +50,7 @@ class Prefitting:
         if isinstance(content, Batch):
             return content
         batch, shape = content.shell, self._shape
-        batch.rows = list(zip(*(unpacked(*column) for column in content.columns), strict=True))
+        batch.rows = unpacked_rows(content.columns, len(content.marks))
         batch.columns, batch.padded = shape.fields, False
         no_key = repeat(())
         batch.tags[ITEMS] = list(

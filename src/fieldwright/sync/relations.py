@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Protocol
 
 from fieldwright.records.bindings import binding
@@ -63,7 +64,7 @@ class Relations:
     def __init__(self, target: Target, syncers: Syncers, parent: Relation | None = None) -> None:
         """`parent` is the list that its items are children in."""
         self._target, self._syncers, self._parent = target, syncers, parent
-        self._keyless = Ledger()
+        self._keyless, self._target_of = Ledger(), cache(target.session.target)
         self._below: dict[str, tuple[Shaper, Relations]] = {}
 
     def link_keys(self, items: list[Item]) -> None:
@@ -111,7 +112,7 @@ class Relations:
     def _home(self, slot: _Slot) -> Target:
         if (reference := slot.record.get(PENDING)) is None:
             return self._target.related(slot.name)
-        return self._target.session.target(reference["connector"], reference["resource"])
+        return self._target_of(reference["connector"], reference["resource"])
 
     def _is_record(self, item: Item, n: int) -> bool:
         name = item.shape.fields[n]

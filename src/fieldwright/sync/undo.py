@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from fieldwright.ports import ChildEdits
@@ -53,12 +54,13 @@ def undo_entry(target: Target, entry: Entry) -> list[Item]:
             ]
         expected = [later.record(target, snapshot) for snapshot in expected]
         outline: Outline = {}
-        for snapshot in expected:
+        flat = not any(target.kind(name) == "to_many" for name in set(chain.from_iterable(expected)))
+        for snapshot in [dict.fromkeys(chain.from_iterable(expected))] if flat else expected:
             extend_outline(target, outline, snapshot.items())
         for name in intent.fields:
             outline.setdefault(name, {} if target.kind(name) == "to_many" else None)
         kept = [name for name in kept_fields(target) if intent.action == "create" or target.kind(name) != "to_many"]
-        names = {name for snapshot in expected for name in snapshot if name in target.resource.fields}
+        names = target.resource.fields.keys() & chain.from_iterable(expected)
         now = snapshots(target, (item.id for item in items), outline, [*kept, *names])
         for item, n, snapshot in zip(items, places, expected, strict=True):
             if intent.action == "create":
@@ -153,8 +155,8 @@ def difference(target: Target, expected: Record, now: Record, child: bool = Fals
             if now[name] != value and comparable(now[name]) != value:
                 return name, f"{name} has changed from {show(value, 60)} to {show(now[name], 60)}"
         elif _is_id_list(target, name, now[name]):
-            known = [one[ID] if isinstance(one, dict) else one for one in value]
-            if any(id_ not in known for id_ in comparable(now[name])):
+            known = {codec.hashable(one[ID] if isinstance(one, dict) else one) for one in value}
+            if not known.issuperset(map(codec.hashable, comparable(now[name]))):
                 return name, f"records in {target.related(name).name} have come to refer to it"
         elif not _is_id_list(target, name, value) and _paired(target.related(name), value, now[name]) is None:
             return name, f"its {name} have changed"

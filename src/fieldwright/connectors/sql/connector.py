@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -57,7 +57,7 @@ class SqlConnector(Connector[SqlConfig]):
         self._opened: Database | None = None
         self._replacement: Replacement | None = None
 
-    @property
+    @cached_property
     def identity(self) -> str:
         return self._address.identity(self.host.folder)
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from typing import Any
 
 from fieldwright.connectors.sql.database import Database
 from fieldwright.connectors.sql.layout import Layout, dumped
@@ -15,6 +16,7 @@ from fieldwright.connectors.sql.session import Undone
 from fieldwright.ports import Row
 from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.names import match_name, suggest
+from fieldwright.records.packing import ByColumn
 from fieldwright.records.spool import Spool
 from fieldwright.records.values import Record
 
@@ -87,7 +89,7 @@ class Replacement:
 
     def _reset(self) -> None:
         self._tables: dict[str, Layout] = {}
-        self._taken: Spool[tuple[str, list[Run]]] = Spool()
+        self._taken: Spool[tuple[str, list[Any]]] = Spool()
         self._open = self._waiting = False
 
     def add(self, layout: Layout) -> None:
@@ -108,7 +110,7 @@ class Replacement:
                     except Undone as undone:  # so it is played again
                         self._stop()
                         raise undone.refusal from None
-            self._taken.add((layout.name, runs))
+            self._taken.add((layout.name, [(names, ByColumn(rows)) for names, rows in runs]))
 
     def prepare(self) -> None:
         with self._lock, self._transaction():
