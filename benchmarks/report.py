@@ -34,7 +34,7 @@ def _row(one, ours, workload):
         target = f"**{one.problem}**"
     elif one is ours and workload.memory_target:
         target = _verdict(f"under {workload.memory_target} MB", one.megabytes < workload.memory_target)
-    elif ours and not ours.problem and not isinstance(one.contender, Fieldwright):
+    elif workload.compares and ours and not (ours.problem or one is ours or isinstance(one.contender, Fieldwright)):
         ratio = f"{ours.rate / one.rate:.2f}×"
         if wanted := one.contender.target_in(one.phase):
             target = _verdict(f"{wanted:.3g}×", ours.rate / one.rate >= wanted)
@@ -44,7 +44,7 @@ def _row(one, ours, workload):
         "Records": f"{one.records:,}",
         "Records/s": f"{one.rate:,.0f}",
         "Seconds": f"{one.seconds:.2f}",
-        "CPU s": f"{one.cpu_seconds:.2f}",
+        "CPU s": "" if one.cpu_seconds is None else f"{one.cpu_seconds:.2f}",
         "Peak MB": f"{one.megabytes:.0f}",
         **{name: f"{count:,}" for name, count in one.facts.items()},
         "Our speed": ratio,
@@ -74,7 +74,7 @@ def section(contest):
         if contest.workload.shows_growth:
             rows.append(_growth_row(runs))
             continue
-        ours = next((one for one in runs if isinstance(one.contender, Fieldwright)), None)
+        ours = next((one for one in runs if one.contender is contest.workload.contenders[0]), None)
         rows += [_row(one, ours, contest.workload) for one in runs]
     lines = [f"### {contest.workload.name}: {contest.workload.title}", ""]
     if rows:

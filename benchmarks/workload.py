@@ -13,6 +13,7 @@ class Workload:
     size: int  # records at scale 1
     contenders: tuple  # fieldwright comes first
     scales = True
+    compares = True  # the others are rivals of the first
     runs = 1  # for each --repeat; more where one run is too short to time
     memory_target = None  # in MB
     shows_growth = False  # its two contenders are fieldwright at two sizes, and share a row of the results

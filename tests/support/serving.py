@@ -110,7 +110,6 @@ class Fleet:
         self.http.close()
         for member in self.members:
             member.kill()
-            print(member.output[-4000:])
 
 
 @pytest.fixture
@@ -118,3 +117,5 @@ def fleet(project, tmp_path_factory):
     made = Fleet(project.folder, tmp_path_factory.mktemp("logs"))
     yield made
     made.close()
+    for member in made.members:
+        print(member.output[-4000:])

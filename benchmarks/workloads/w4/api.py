@@ -8,10 +8,12 @@ import threading
 import msgspec
 
 PAGE_SIZE = 500
-LATENCY = 0.02
 
 
 class Api:
+    def __init__(self, latency=0.02):
+        self._latency = latency
+
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=256))
@@ -49,7 +51,7 @@ class Api:
         self.posted.append(record)
         self._waiting += 1
         self.most_at_once = max(self.most_at_once, self._waiting)
-        await asyncio.sleep(LATENCY)
+        await asyncio.sleep(self._latency)
         self._waiting -= 1
         return _answer({"ref": record["customerno"], "created": True})
 
