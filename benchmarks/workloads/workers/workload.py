@@ -21,7 +21,11 @@ class Workers(Workload):
     def run(self, trial):
         new = [{name.lower(): cell for name, cell in row.items()} for row in invented.customers(trial.size)]
         (trial.folder / "new.jsonl").write_text("".join(json.dumps(customer) + "\n" for customer in new))
-        with Api(latency=0.1) as api, trial.server.database() as store, fleet_of(trial, store, API_URL=api.url) as fleet:
+        with (
+            Api(latency=0.1) as api,
+            trial.server.database() as store,
+            fleet_of(trial, store, API_URL=api.url) as fleet,
+        ):
             api.stock([])
             stopwatch, run = Stopwatch(trial, fleet), fleet.start()
             while fleet.status(run)["status"] in ("queued", "running"):

@@ -12,7 +12,7 @@ from fieldwright.engine.execution import Execution
 from fieldwright.engine.report import StepReport
 from fieldwright.expressions.python import explained
 from fieldwright.mapping.tree import Lookup, Resolver
-from fieldwright.pipeline.definition import StepDefinition
+from fieldwright.pipeline.definition import StepDefinition, step_path
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import Abort, RecordError, ZBSPipelineException
 from fieldwright.records.paths import EVERYTHING
@@ -51,7 +51,7 @@ class Context:
     def __init__(self, execution: Execution, flow: FlowState, definition: StepDefinition, step: Step[Any]) -> None:
         self.host, self.flow = execution, flow
         self.label = definition.label
-        self.path = f"{flow.name}/{self.label}" if flow.name else self.label
+        self.path = step_path(flow.name, self.label)
         self._earlier = list(flow.reports)
         resource = min(step.writes)[1] if step.writes else None
         self.report = execution.step_report(self.label, flow.name, definition.settings.type, resource)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import islice, repeat
 
 from fieldwright.engine.cutting import Piles, job_numbers
 from fieldwright.engine.duty import Driver, Ticket
@@ -21,7 +21,7 @@ from fieldwright.steps.base import Dropped
 from fieldwright.store.failures import Failure
 from fieldwright.store.jobs import Pending
 
-JOBS = 64  # that an input is cut into, where neither the file nor the step says how large one is
+SHARE, LEAST_SHARE = 64, 256  # without a `batch_size`, a job has such a part of the rows that are left, and of all
 IN_QUEUE = 200  # jobs of one step that are sent and have not ended
 HALTING = 60  # seconds that an aborted run waits for the jobs under way
 
@@ -116,11 +116,14 @@ class Queued:
             yield from (found.get(i, ()) for i in range(len(batch)))
 
     def _sizes(self, rows: int) -> Iterator[int]:
-        """The first job is small, since few others start until the step has had a success."""
+        """The first job is small, as few start before the step's first success. So are the last, to end together."""
         if self._batch_size or self._queue.rate_limit:
-            return repeat(self._batch_size or 1)
-        smallest = self._step.smallest_job
-        return chain([smallest], repeat(min(max(rows // JOBS, smallest), CHUNK)))
+            yield from repeat(self._batch_size or 1)
+        size, left = self._step.smallest_job, rows
+        while True:
+            yield size
+            left -= size
+            size = min(max(left // SHARE, rows // LEAST_SHARE, self._step.smallest_job), CHUNK)
 
     def _briefing(self) -> Briefing:
         execution, run = self._execution, self._stage.run

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 MAIN = ""  # in `Definition.texts`, the pipeline file itself
 
 
+def step_path(flow: str, step: str) -> str:
+    return f"{flow}/{step}" if flow else step
+
+
 @dataclass
 class ConnectorDefinition:
     type_name: str

@@ -118,16 +118,19 @@ class Queues:
         return True
 
     def send_job(self, id_: str, order: JobOrder, limits: QueueSettings, wait: float) -> None:
-        queue = order.queue
-        if self._limits.get(queue) != limits:
-            limiter = limits.rate_limit and _limiter(limits.rate_limit)
-            _register(queue, worker_concurrency=limits.width, global_concurrency=limits.concurrency, limiter=limiter)
-            self._limits[queue] = limits
-        options = self._options(queue, id_)
+        self.limit(order.queue, limits)
+        options = self._options(order.queue, id_)
         options["priority"] = order.job % 2**31  # first in, first out, however coarse the clock
         if wait:
             options["delay_seconds"] = wait
         self._send(options, order)
+
+    def limit(self, queue: str, limits: QueueSettings) -> None:
+        """Workers take up to a second to notice a new queue."""
+        if self._limits.get(queue) != limits:
+            limiter = limits.rate_limit and _limiter(limits.rate_limit)
+            _register(queue, worker_concurrency=limits.width, global_concurrency=limits.concurrency, limiter=limiter)
+            self._limits[queue] = limits
 
     def _options(self, queue: str, id_: str) -> EnqueueOptions:
         return {"workflow_name": _NAME, "queue_name": queue, "workflow_id": id_, "app_version": FORMAT}
@@ -183,6 +186,10 @@ class Queues:
         bare: dict[str, Any] = {"load_input": False, "load_output": False}
         while found := DBOS.list_workflows(status=_ENDED, completed_before=before, limit=500, **bare):
             DBOS.delete_workflows([one.workflow_id for one in found])
+
+
+def job_queue(scope: str, step: str) -> str:
+    return " ".join(("jobs", *scope.split("\n"), step))
 
 
 def _run_orders(found: Sequence[Any]) -> list[RunOrder]:

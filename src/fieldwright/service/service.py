@@ -12,14 +12,14 @@ from fieldwright.engine import history
 from fieldwright.engine.host import open_store, vault_of
 from fieldwright.engine.job_format import stored
 from fieldwright.engine.report import all_counts
-from fieldwright.pipeline.definition import Definition
+from fieldwright.pipeline.definition import Definition, step_path
 from fieldwright.pipeline.loading import load_definition
 from fieldwright.pipeline.triggers import CronTrigger
 from fieldwright.records.errors import Abort, NotFound
 from fieldwright.records.values import Record
 from fieldwright.service.catalog import Catalog, Entry, Hook
 from fieldwright.service.orders import OrderKind, Request, RunOrder, Tick, new_run_id
-from fieldwright.service.queues import Schedule
+from fieldwright.service.queues import Schedule, job_queue
 from fieldwright.service.worker import Worker
 from fieldwright.store import codec
 from fieldwright.store.crew import Crew
@@ -35,11 +35,21 @@ class Service(Worker):
     def __init__(self, folder: str | Path, env: str | None = None) -> None:
         super().__init__(folder)
         self.env = env
-        self.catalog = Catalog(self.home, env, self._schedule)
+        self.catalog = Catalog(self.home, env, self._follow)
 
     def _tend(self) -> None:
         self.catalog.refresh()
         super()._tend()
+
+    def _follow(self, entries: list[Entry]) -> None:
+        self._schedule(entries)
+        for definition in (entry.served for entry in entries if entry.served):
+            for flow in definition.flows:
+                for step in flow.steps:
+                    if step.settings.queue:
+                        self.queues.limit(
+                            job_queue(definition.scope, step_path(flow.name, step.label)), step.settings.queue
+                        )
 
     def _schedule(self, entries: list[Entry]) -> None:
         wanted = {}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 # DBOS frees a place only after the workflow has returned, and does not say when. So the look is repeated.
-AFTER_END = (0.002, 0.01, 0.03, 0.08)
+AFTER_END = (0.005, 0.03, 0.08)
 
 
 class Waker(threading.Thread):

@@ -24,7 +24,7 @@ from fieldwright.service.catalog import pipeline_files
 from fieldwright.service.home import Home
 from fieldwright.service.logs import log, log_fault
 from fieldwright.service.orders import JobOrder, Order, RunOrder, Tick
-from fieldwright.service.queues import RUNS, TICKS, LeftOpen, Queues
+from fieldwright.service.queues import RUNS, TICKS, LeftOpen, Queues, job_queue
 from fieldwright.service.running import Running
 from fieldwright.service.watch import FROZEN, Watch
 from fieldwright.store import codec, runs
@@ -193,7 +193,7 @@ class _Driver:
 
     def send(self, ticket: Ticket, queue: QueueSettings, wait: float) -> None:
         order = self._order
-        name = " ".join(("jobs", order.scope.replace("\n", " "), ticket.step))
+        name = job_queue(order.scope, ticket.step)
         job = JobOrder(file=order.file, env=order.env, run=ticket.run, step=ticket.step, job=ticket.job, queue=name)
         try:
             self._worker.queues.send_job(f"{order.run} {ticket.job}", job, queue, wait)
