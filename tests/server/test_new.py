@@ -117,7 +117,11 @@ def test_an_upload_stays_in_the_folder_and_replaces_nothing(client, project):
     assert [sent("../a.csv", text) for text in (b"a\n1", b"a\n1", b"a\n2")] == ["data/a.csv"] * 2 + ["data/a-2.csv"]
     assert "format of a.pdf is not known" in sent("a.pdf", b"%PDF")["error"]
     assert "looks like a pipeline file" in sent("a.yaml", b"name: a\nsteps: []")["error"]
-    assert sorted(path.name for path in project.folder.rglob("*")) == ["a-2.csv", "a.csv", "data"]
+    assert sorted(path.name for path in project.folder.rglob("*") if ".fieldwright" not in path.parts) == [
+        "a-2.csv",
+        "a.csv",
+        "data",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,65 +1,25 @@
 """The `workbench` fixture: the server on the `project` folder, and a page of Chromium that is signed in."""
 
-import os
 import shutil
-import socket
-import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 
-import fieldwright
-
 TOKEN = "a-token-for-the-tests"
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Playwright keeps an event loop running in this thread, so it does not outlive the module."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
+
+    from scripts.browser import FLAGS
 
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-
-
-class Catalog:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def refresh(self):
-        pass
-
-    def entries(self):
-        return [self._entry(path) for path in sorted(self.folder.rglob("*.y*ml"))]
-
-    def _entry(self, path):
-        try:
-            definition, findings = fieldwright.load(path).definition, []
-        except fieldwright.SetupError as error:
-            definition, findings = None, error.findings
-        file, name = path.relative_to(self.folder).as_posix(), definition.name if definition else path.stem
-        return SimpleNamespace(file=file, name=name, definition=definition, findings=findings)
-
-    def path(self, file):
-        path = (self.folder / file).resolve()
-        if not path.is_relative_to(self.folder) or any(p[0] == "." for p in path.relative_to(self.folder).parts):
-            raise fieldwright.FieldwrightError(f"{file} is outside the served folder, or hidden")
-        return path
-
-
-class Service:
-    def __init__(self, folder):
-        self.folder, self.environ, self.env, self.catalog = folder, os.environ, None, Catalog(folder)
-
-    def start(self, file, kind, env=None, **options):
-        return getattr(fieldwright.load(self.catalog.path(file), env), kind)(**options).run
-
-    def status(self, file, run, env=None):
-        return fieldwright.load(self.catalog.path(file), env).run_details(run)
 
 
 @pytest.fixture
@@ -69,33 +29,31 @@ def served(project):
         yield address
 
 
+@contextmanager
 def serving(folder):
-    from fastapi import FastAPI
+    from fieldwright.server.app import application
+    from fieldwright.service.service import Service
 
-    from fieldwright.server.access import protect
-    from fieldwright.server.workbench.app import mount
-
-    app = FastAPI()
-    mount(app, Service(folder))
-    protect(app, TOKEN, [])
-    return listening(app)
+    service = Service(folder)
+    with ThreadPoolExecutor(1) as apart:  # DBOS refuses the thread in which Playwright's event loop runs
+        apart.submit(service.open).result()
+        try:
+            with listening(application(service, TOKEN)) as address:
+                yield address
+        finally:
+            apart.submit(service.close).result()
 
 
 @contextmanager
 def listening(app):
-    import uvicorn
+    from fieldwright.server.listening import Listener
 
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        while not server.started:
-            time.sleep(0.01)
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    listener = Listener("127.0.0.1", 0)
+    listener.start(app)
+    try:
+        yield listener.url
+    finally:
+        listener.stop(60)
 
 
 @pytest.fixture

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fieldwright.api.past import open_history
 from fieldwright.pipeline.definition import Definition, StepDefinition
+from fieldwright.pipeline.environment import read_text
+from fieldwright.records import yamltext
 from fieldwright.records.errors import FieldwrightError
 from fieldwright.records.values import Record
 
@@ -27,6 +30,16 @@ def overview(definition: Definition, runs: int = 12) -> Overview:
     except FieldwrightError as error:
         found.error = definition.secrets.mask(str(error))
     return found
+
+
+def environment_names(path: Path) -> list[str]:
+    """Also of a file that does not load, which it may do in another of them."""
+    try:
+        data, _ = yamltext.load(read_text(path, path.name), path.name)
+    except FieldwrightError:
+        return []
+    found = data.get("environments") if isinstance(data, dict) else None
+    return list(found) if isinstance(found, dict) else []
 
 
 def ends(definition: Definition) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

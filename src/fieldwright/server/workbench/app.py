@@ -12,8 +12,9 @@ from fieldwright.records.errors import FieldwrightError, NotFound, SetupError
 from fieldwright.records.where import Finding
 from fieldwright.server.workbench import history, home, planning
 from fieldwright.server.workbench.editor import routes as editor
-from fieldwright.server.workbench.pages import HERE, Service, inside, render, wants_page
+from fieldwright.server.workbench.pages import HERE, inside, render, wants_page
 from fieldwright.server.workbench.reviews import Reviews
+from fieldwright.service.service import Service
 
 
 def mount(app: FastAPI, service: Service) -> None:

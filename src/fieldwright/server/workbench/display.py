@@ -29,7 +29,12 @@ def difference(value: Any, other: Any) -> tuple[str, str, str] | None:
     before, after = value[:head], value[len(value) - tail :]
     before = "…" + before[-_CONTEXT:] if head > 2 * _CONTEXT else before
     after = after[:_CONTEXT] + "…" if tail > 2 * _CONTEXT else after
-    return before, text(value[head : len(value) - tail]), after
+    return before, "".join(map(_visible, text(value[head : len(value) - tail]))), after
+
+
+def _visible(character: str) -> str:
+    """Two texts may differ only in a line ending or a no-break space."""
+    return character if character.isprintable() else repr(character)[1:-1]
 
 
 def _alike(one: str, other: str) -> int:

@@ -19,6 +19,7 @@ from fieldwright.server.workbench.reviews import Reviewed
 router = APIRouter(prefix="/history")
 
 CHARTED = 60  # runs
+WAITING = 100  # runs
 TRACED = 100  # changes to one key
 _SPANS = {"hours": (timedelta(hours=1), 48), "month": (timedelta(days=1), 30), "quarter": (timedelta(days=1), 90)}
 
@@ -32,7 +33,7 @@ def runs(
     kind: str = "",
     span: Literal["", "hours", "month", "quarter"] = "",
 ) -> Response:
-    definition = target.load().definition
+    definition = target.current()
     with open_history(definition) as history:
         return render(
             request,
@@ -41,13 +42,14 @@ def runs(
             page=history.runs(page, status, kind),
             chart=Chart(history.by_time(*_SPANS[span]) if span else history.by_run(CHARTED)),
             to_retry=history.to_retry(),
+            waiting=[run for run in target.service.runs(target.file, target.env, WAITING) if run["status"] == "queued"],
             chosen={"status": status, "kind": kind, "span": span},
         )
 
 
 @router.get("/search")
 def search(request: Request, target: Targeted, key: str = "") -> Response:
-    with open_history(target.load().definition) as history:
+    with open_history(target.current()) as history:
         found = list(islice(history.trace(key), TRACED + 1))
     return render(request, "search.html", key=key.strip(), changes=found[:TRACED], more=len(found) > TRACED)
 
@@ -57,7 +59,7 @@ def one(request: Request, target: Targeted, view: Viewed, run: str) -> Response:
     standing = target.service.status(target.file, run, target.env)
     if standing["status"] in ("queued", "running"):
         return render(request, "running.html", report=standing)
-    definition = target.load().definition
+    definition = target.current()
     with open_history(definition) as history:
         result = history.run(run)
         context = view.context(result, ("failures", "changes"))
@@ -71,7 +73,7 @@ def one(request: Request, target: Targeted, view: Viewed, run: str) -> Response:
 
 @router.get("/download")
 def listing(target: Targeted, run: str, what: Listing, format: Format) -> Response:
-    with open_history(target.load().definition) as history:
+    with open_history(target.current()) as history:
         return download(history.run(run), what, format)
 
 

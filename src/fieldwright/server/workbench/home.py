@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Request, Response
 
-from fieldwright.api.overview import overview
+from fieldwright.api.overview import environment_names, overview
 from fieldwright.server.workbench.pages import Served, inside, render
 
 router = APIRouter()
@@ -19,5 +19,9 @@ def home(request: Request, service: Served) -> Response:
         "home.html",
         folder=service.folder.name,
         pipelines=[(entry, overview(entry.definition)) for entry in entries if entry.definition],
-        broken=[(entry, inside(service, entry.findings)) for entry in entries if not entry.definition],
+        broken=[
+            (entry, inside(service, entry.findings), environment_names(service.folder / entry.file))
+            for entry in entries
+            if entry.findings
+        ],
     )

@@ -15,11 +15,14 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
 from fieldwright import api
+from fieldwright.api.overview import environment_names
 from fieldwright.pipeline.definition import Definition
 from fieldwright.records.where import Finding
 from fieldwright.server.workbench.display import FILTERS
+from fieldwright.service.catalog import Entry
+from fieldwright.service.orders import OrderKind
+from fieldwright.service.service import Service
 
-Service: TypeAlias = Any
 Onward: TypeAlias = dict[str, str]  # the answer to a POST: the `location` of the next page
 HERE = Path(__file__).parent
 
@@ -71,6 +74,7 @@ class Target:
     file: str  # relative to the folder
     path: Path
     env: str | None
+    entry: Entry | None  # None for a file that the server does not take for a pipeline
 
     def url(self, path: str, /, **parameters: object) -> str:
         return url(path, **{"file": self.file, "env": self.env} | parameters)
@@ -78,9 +82,9 @@ class Target:
     def onward(self, path: str, /, **parameters: object) -> Onward:
         return {"location": self.url(path, **parameters)}
 
-    def start(self, kind: str, **options: Any) -> str:
+    def start(self, kind: OrderKind, **options: Any) -> str:
         """Queues a run, and gives its id."""
-        return str(self.service.start(self.file, kind, self.env, **options))
+        return self.service.start(self.file, kind, self.env, **options)
 
     def local(self, message: str) -> str:
         """With its files named from the served folder."""
@@ -90,22 +94,24 @@ class Target:
         """The file as it is now. Raises `SetupError`, which the workbench shows as a list of findings."""
         return api.load(self.path, self.env)
 
-    @cached_property
-    def definition(self) -> Definition | None:
-        """As it last loaded without a mistake."""
-        return next((entry.definition for entry in self.service.catalog.entries() if entry.file == self.file), None)
+    def current(self) -> Definition:
+        """As `load`, but shared with other requests, and so only for looking at."""
+        entry = self.entry
+        return entry.definition if entry and entry.definition and entry.env == self.env else self.load().definition
 
     @property
     def name(self) -> str:
-        return self.definition.name if self.definition else self.path.stem
+        return self.entry.name if self.entry else self.path.stem
 
-    @property
+    @cached_property
     def environments(self) -> list[str]:
-        return list(self.definition.settings.environments) if self.definition else []
+        known = self.entry and self.entry.definition
+        return list(known.settings.environments) if known else environment_names(self.path)
 
     @property
     def environment(self) -> str:
-        return self.env or (self.definition.environment if self.definition else "")
+        known = self.entry and (self.entry.definition or self.entry.served)
+        return self.env or (known.environment if known else "")
 
 
 def _service(request: Request) -> Service:
@@ -118,9 +124,11 @@ Served = Annotated[Service, Depends(_service)]
 
 def _target(request: Request, service: Served, file: str, env: str | None = None) -> Target:
     path = service.catalog.path(file)
-    if path.suffix not in (".yaml", ".yml") or not path.is_file():
+    if path.suffix.lower() not in (".yaml", ".yml") or not path.is_file():
         raise HTTPException(404, f"there is no pipeline file {file} in this folder")
-    request.state.target = target = Target(service, file, path, env or service.env)
+    service.catalog.refresh()
+    entry = next((entry for entry in service.catalog.entries() if entry.file == file), None)
+    request.state.target = target = Target(service, file, path, env or (entry.env if entry else None), entry)
     return target
 
 

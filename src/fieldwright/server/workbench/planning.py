@@ -51,7 +51,7 @@ Chosen = Annotated[Choices, Form()]
 
 @router.get("")
 def page(request: Request, target: Targeted, reviews: Reviewed, view: Viewed, batch: str | None = None) -> Response:
-    definition, sitting = target.load().definition, reviews.latest(target)
+    definition, sitting = target.current(), reviews.latest(target)
     form = (sitting.form if sitting else Choices().model_dump()) | ({} if batch is None else {"batch": batch})
     with open_history(definition) as history:
         context: dict[str, Any] = {"definition": definition, "batches": history.batches(), "form": form}

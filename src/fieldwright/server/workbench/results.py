@@ -36,7 +36,8 @@ class View:
     def context(self, result: Result, order: tuple[str, ...], records: int = 0) -> dict[str, Any]:
         """What `result.html` needs. Unless the address names a tab, it opens the first in `order` that has content."""
         sizes = {"changes": result.changed, "failures": result.failed, "records": records}
-        tab: str = self.tab or next((name for name in order if sizes[name]), "steps")
+        asked = self.tab if records or self.tab != "records" else ""
+        tab: str = asked or next((name for name in order if sizes[name]), "steps")
         found: dict[str, Any] = {"result": result, "report": result.report, "view": self, "tab": tab, "sizes": sizes}
         found["chosen"] = asdict(self) | {"tab": tab, "cause": self.cause or None}
         if tab == "changes":

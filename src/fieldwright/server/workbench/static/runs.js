@@ -35,6 +35,13 @@ async function renew(url, selector, signal) {
   return parts.length > 0;
 }
 
+// A plan runs with the choices that it was made with, so it must not seem to take others.
+for (const button of document.querySelectorAll("[data-as-chosen]")) {
+  const choices = () => String(new URLSearchParams(new FormData(button.form)));
+  const planned = choices();
+  button.form.addEventListener("input", () => (button.disabled = choices() !== planned));
+}
+
 let swapping;
 
 async function swap(url) {
