@@ -6,7 +6,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.project import const, key, mapping, read, step, sync
+from support.project import const, key, lookup, mapping, read, step, sync
 from support.serving import until
 
 from fieldwright.server.workbench.display import difference, duration
@@ -28,7 +28,10 @@ def settled(client, answer):
 
 def planned(client, **choices):
     """The address that runs the plan."""
-    page = settled(client, client.post("/plan", params=FILE, data=choices))
+    return applying(settled(client, client.post("/plan", params=FILE, data=choices)))
+
+
+def applying(page):
     return html.unescape(re.search(r'/plan/apply[^"]*', page.text)[0])
 
 
@@ -75,10 +78,42 @@ def test_an_interrupted_run_shows_what_it_wrote_and_can_be_undone(parts, client)
     parts.pipeline(read("parts"), sync("part", key="sku", create_table=True), stop).cli(
         "run", "pipeline.yaml", status=9
     )
-    parts.pipeline(read("parts"), sync("part", key="sku")).run()
-    killed = parts.load().runs()[1]["run"]
+    killed = parts.load().runs()[0]["run"]
     page = text(client.get("/history/run", params=FILE | {"run": killed}))
     assert "Interrupted" in page and "Undo…" in page and "2 changes" in page
+    preview = settled(client, client.post("/history/undo", params=FILE | {"run": killed}))
+    settled(client, client.post(applying(preview)))
+    assert parts.sql("select * from part") == []
+
+
+def test_a_run_from_the_command_line_is_followed_and_cancelled(parts, client):
+    wait = step("code", {"batch_size": 1}, code="import time\ntime.sleep(0.05)\nrecord")
+    parts.file("parts.csv", "sku\n" + "A\n" * 5000)
+    with parts.pipeline(read("parts"), wait).start("run", "pipeline.yaml") as command:
+        run = FILE | {"run": until(parts.load().runs)[0]["run"]}
+        assert "Run under way" in text(client.get("/history/run", params=run))
+        assert "Cancelled" in text(settled(client, client.post("/history/cancel", params=run)))
+    assert command.returncode == 1
+
+
+def test_a_plan_shows_children_and_the_names_of_related_records(project, client):
+    project.sql("create table land (id integer primary key, name text, code text)")
+    project.sql("create table sale (id integer primary key, no text, land_id integer references land)")
+    project.sql("create table line (id integer primary key, sale_id integer references sale, sku text, qty integer)")
+    project.sql("insert into land values (1, 'Norway', 'NO'), (2, 'Austria', 'AT')")
+    lines = {"from": "lines", "items": {"sku": key("sku"), "qty": "qty"}}
+    fields = mapping(no=key("no"), land_id=lookup("land", "land", "code"), line=lines)
+
+    def version(land, **quantities):
+        sale = {"no": "S1", "land": land, "lines": [{"sku": sku, "qty": qty} for sku, qty in quantities.items()]}
+        return project.pipeline(const(sale), fields, sync("sale"))
+
+    version("NO", bolt=1).run()
+    version("AT", bolt=5, nut=2)
+    apply = planned(client)
+    assert "land_id Norway (1) Austria (2)" in text(client.get("/plan", params=FILE))
+    for page in (client.get("/plan", params=FILE), settled(client, client.post(apply))):
+        assert "line[1].qty 1 5" in text(page) and "line[new 1].sku null nut" in text(page)
 
 
 def test_data_stays_text_and_secrets_stay_hidden_on_every_page(project, client):

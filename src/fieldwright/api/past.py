@@ -57,9 +57,21 @@ class History:
         return Page(self._runs.count(status, kind), page, fetch, size)
 
     def _summary(self, past: PastRun) -> Record:
-        # Where a run is cut off, the report that it left behind does not know.
-        masked: Record = self._secrets.masked(summary(past) | {"status": past.status})
+        status = "interrupted" if past.status == "running" and self._has_died(past) else past.status
+        masked: Record = self._secrets.masked(summary(past) | {"status": status})
         return masked
+
+    def _has_died(self, past: PastRun) -> bool:
+        """The store hears of a killed command only from the next run. A worker's run is taken over by another."""
+        if self._runs.standing(past.number)[0] is not None:
+            return False
+        with self._store.database.exclusive(self._store.scope) as free:
+            return free and self._runs.numbered(past.number).status == "running"
+
+    def status(self, id_: str) -> str | None:
+        """None for a run that has not begun."""
+        past = self._runs.find(id_)
+        return self._summary(past)["status"] if past else None
 
     def run(self, id_: str) -> Result:
         past, journal = self._runs.named(id_), self._journal

@@ -56,11 +56,12 @@ def search(request: Request, target: Targeted, key: str = "") -> Response:
 
 @router.get("/run")
 def one(request: Request, target: Targeted, view: Viewed, run: str) -> Response:
-    standing = target.service.status(target.file, run, target.env)
-    if standing["status"] in ("queued", "running"):
-        return render(request, "running.html", report=standing)
     definition = target.current()
     with open_history(definition) as history:
+        if history.status(run) in (None, "running"):
+            standing = target.service.status(target.file, run, target.env)
+            if standing["status"] in ("queued", "running"):
+                return render(request, "running.html", report=standing)
         result = history.run(run)
         context = view.context(result, ("failures", "changes"))
         context |= {

@@ -10,6 +10,7 @@ from fastapi import Depends, HTTPException, Request
 
 from fieldwright.api.review import Review
 from fieldwright.server.workbench.pages import Target
+from fieldwright.service.logs import log_fault
 
 KEPT = 20
 
@@ -41,7 +42,7 @@ class Reviews:
             self._sittings[place] = sitting
             if len(self._sittings) > KEPT:
                 self._drop(next(iter(self._sittings)))
-        threading.Thread(target=sitting.review.work, name="review", daemon=True).start()
+        threading.Thread(target=_work, args=[sitting.review], name="review", daemon=True).start()
 
     def _drop(self, place: tuple[str, str, bool]) -> None:
         if sitting := self._sittings.pop(place, None):
@@ -58,6 +59,13 @@ class Reviews:
         raise HTTPException(
             409, "a newer plan has taken the place of this one, or the server was restarted. Plan again"
         )
+
+
+def _work(review: Review) -> None:
+    try:
+        review.work()
+    except BaseException:
+        log_fault("a plan failed", pipeline=review.definition.name)
 
 
 def _reviews(request: Request) -> Reviews:
