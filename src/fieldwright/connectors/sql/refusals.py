@@ -31,10 +31,11 @@ def _all_but_refused(database: Database, write: Write, count: int) -> list[Any]:
 
     def attempt(places: list[int]) -> None:
         part = slice(places[0], places[-1] + 1)
-        with database.session.savepoint():
+        with database.session.part():
             outcomes[part] = write(part) or outcomes[part]
 
     with database.writing():
+        database.session.begin_parts()
         errors = dict(refused(attempt, list(range(count))))
     if errors:
         raise PartlyWritten([errors.get(n, outcome) for n, outcome in enumerate(outcomes)])

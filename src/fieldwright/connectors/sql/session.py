@@ -43,6 +43,7 @@ class Session(ABC):
     most_values: ClassVar[int] = 30_000  # in one statement
     one_writer: ClassVar[bool] = False  # an open write blocks every other write to the database
     commits_under_way: ClassVar[str | None] = None  # a query for this user's other connections that are committing
+    next_part: ClassVar[Sequence[str]] = ("RELEASE SAVEPOINT part", "SAVEPOINT part")
     linger: ClassVar[float] = 1  # a commit that was sent may outlive its connection
 
     def __init__(self, address: Address, host: Host) -> None:
@@ -136,21 +137,24 @@ class Session(ABC):
             finally:
                 self._inside = False
 
-    @contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """A refusal takes back what was written in here, and leaves the transaction open; else it becomes `Undone`."""
+    def begin_parts(self) -> None:
+        """From here on, all that the transaction writes must be in a `part`."""
         self.run("SAVEPOINT part")
+
+    @contextmanager
+    def part(self) -> Iterator[None]:
+        """A refusal takes back what was written in here, and leaves the transaction open; else it becomes `Undone`."""
         try:
             with self.translating():
                 yield
         except RecordError as refusal:
             try:
                 self.run("ROLLBACK TO SAVEPOINT part")
-                self.run("RELEASE SAVEPOINT part")
             except self.driver_errors:
                 raise Undone(refusal) from None
             raise
-        self.run("RELEASE SAVEPOINT part")
+        for statement in self.next_part:
+            self.run(statement)
 
     def begin(self, writing: bool) -> None:
         if writing and self.host.planning:

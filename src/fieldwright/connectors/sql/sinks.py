@@ -105,7 +105,7 @@ class Replacement:
             if not self._waiting:
                 with self._transaction():
                     try:
-                        with self._session.savepoint():
+                        with self._session.part():
                             self._insert(layout, runs)
                     except Undone as undone:  # so it is played again
                         self._stop()
@@ -170,6 +170,7 @@ class Replacement:
                 Rows(self._session, layout).clear()
             for name, runs in self._taken:
                 self._insert(self._tables[name], runs)
+            self._session.begin_parts()
         self._open = True
 
     def _require_unused(self, layout: Layout, child: Layout, column: str) -> None:

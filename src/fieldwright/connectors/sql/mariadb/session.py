@@ -40,6 +40,7 @@ class MariaSession(Session):
     in_nothing = "IN (SELECT NULL FROM DUAL WHERE 0)"
     not_in_nothing = f"NOT {in_nothing}"
     most_values = 60_000
+    next_part = ("SAVEPOINT part",)  # which replaces the one before
 
     @property
     def is_mariadb(self) -> bool:

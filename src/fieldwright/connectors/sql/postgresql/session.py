@@ -48,6 +48,7 @@ class PostgresSession(Session):
     in_nothing = "= ANY ('{}')"
     not_in_nothing = "<> ALL ('{}')"
     most_values = 1_000_000
+    next_part = ("; ".join(Session.next_part),)
 
     def __init__(self, address: Address, host: Host) -> None:
         super().__init__(address, host)
