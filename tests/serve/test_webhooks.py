@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import socket
 import time
 from decimal import Decimal
 
@@ -106,6 +107,11 @@ def test_a_jwt_must_be_signed_current_and_meant_for_us(served, claims, status):
         ("application/x-www-form-urlencoded", b"a=1&b=x+y&b=", {"a": "1", "b": ["x y", ""]}),
         ("text/xml; charset=utf-8", b"<order id='7'><n>2</n></order>", {"order": {"@id": "7", "n": "2"}}),
         ("text/plain", b"", None),
+        ("application/x-www-form-urlencoded", b"<n>2</n>", {"n": "2"}),
+        ("application/x-www-form-urlencoded", b'\xef\xbb\xbf{"a": 1}', {"a": 1}),
+        ("application/x-www-form-urlencoded; charset=windows-1252", b"a=%E9", {"a": "é"}),
+        ('text/xml; charset="ISO-8859-1"', b"<n>\xe9</n>", {"n": "é"}),
+        ("text/xml; charset=utf-8", b"\xef\xbb\xbf<?xml version='1.0' encoding='utf-8'?><n>\xc3\xa9</n>", {"n": "é"}),
     ],
 )
 def test_the_body_is_initial_data(served, kind, body, given):
@@ -127,6 +133,23 @@ def test_the_body_is_initial_data(served, kind, body, given):
 def test_a_bad_body_is_refused_with_its_cause(served, body, status, said):
     reply = post(served, "echo", body)
     assert reply.status_code == status and said in reply.json()["error"]
+
+
+def test_a_form_may_come_in_parts(served):
+    content = bytes(range(256)) + b"\r\n\n\r"
+    form = {"data": {"größe": ["é\r\n", "2"], "___keys": "a"}, "files": {"scan": ("ø.pdf", content)}}
+    given = served.http.post("/hooks/echo", **form).json()["given"]
+    scan = {"filename": "ø.pdf", "content_type": "application/pdf", "content": base64.b64encode(content).decode()}
+    assert given == {"größe": ["é\r\n", "2"], "scan": scan}
+    cut = b'--x\r\nContent-Disposition: form-data; name="a"\r\n\r\n12'
+    assert post(served, "echo", cut, headers={"Content-Type": "multipart/form-data; boundary=x"}).status_code == 400
+
+
+def test_a_compressed_or_broken_off_body_is_refused(served):
+    assert "compressed with gzip" in post(served, "echo", headers={"Content-Encoding": "gzip"}).json()["error"]
+    with socket.create_connection(("127.0.0.1", served.port)) as caller:
+        caller.sendall(b"POST /hooks/slow HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{")
+    until(lambda: 'code="400",path="slow"' in served.api("GET", "/metrics"), 10)
 
 
 def test_only_the_declared_methods_and_arguments_are_taken(served):

@@ -52,6 +52,7 @@ class Duty:
     driver: Driver
     instance_env: Record = field(default_factory=dict)
     awaited: bool = False  # a caller waits for its end, and so learns if it fails
+    delivered: bool = False  # its input and arguments came by a webhook whose caller will not send them again
 
 
 class Changed(Exception):

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from fieldwright.engine.duty import TEXTS, Changed, Driver, Duty, Ended, refuse_deadly
+from fieldwright.engine.duty import TEXTS, Changed, Driver, Duty, Ended
 from fieldwright.engine.exports import Export, refuse_sources
 from fieldwright.engine.host import Host
 from fieldwright.engine.options import Options
@@ -43,6 +43,8 @@ class Execution(Host):
         self.report = Report(runs.new_id(), kind)
         self.driver: Driver | None = None  # takes the jobs of queued steps; without one, `queue` has no effect
         self.again = False  # a worker has begun this before
+        self.deaths = 0  # of the workers that had it before
+        self.delivered = bool(duty and duty.delivered)  # in a retry, as for the run whose rows are being replayed
         self.output: list[Record] | None = None  # if set, gets what the flows end with
         if duty:
             self.report.run, self.report.trigger, self.worker = duty.run, duty.trigger, duty.worker
@@ -111,10 +113,9 @@ class Execution(Host):
         `then` has the whole report, and the connectors still open. On a worker, `UNFINISHED` is raised.
         """
         with _rare_collections(), self._reporting(), self:
-            deaths = self._begin()
+            self._begin()
             began = time.monotonic()
             with self._reporting():
-                refuse_deadly(deaths, "run")
                 self._open_exports()
                 work()
             with self._reporting():
@@ -149,19 +150,17 @@ class Execution(Host):
             self.log("error", traceback.format_exc())
             report.status, report.error = "failed", self.secrets.mask(f"fieldwright has a fault: {error!r}")
 
-    def _begin(self) -> int:
-        """Gives how many workers have died with this run."""
-        options, deaths = self.options, 0
+    def _begin(self) -> None:
+        options = self.options
         refuse_sources(self, (options.changes, options.failures, options.report, options.out))
         if self.duty:
-            deaths = self._take_up(self.duty)
+            self._take_up(self.duty)
         elif not self.planning:
             self.lock()
             self.number = self.store.runs.begin(str(self.report.run), self.report.kind).number
         self._open_session()
-        return deaths
 
-    def _take_up(self, duty: Duty) -> int:
+    def _take_up(self, duty: Duty) -> None:
         while not self.try_lock():
             duty.worker.check()
             time.sleep(0.1)
@@ -176,12 +175,11 @@ class Execution(Host):
                 raise Changed(first)
             elif was == "interrupted":
                 store.jobs.drop_unfinished(number)
-        self.number, self.again = number, was is not None
+        self.number, self.again, self.deaths = number, was is not None, deaths
         self.push(self._let_go)
         if self.again:
             self._failures_before = store.failures.last_number(number)
             self.log("warning", f"the worker {self.worker_id} has taken the run over, and reads its source again")
-        return deaths
 
     def _let_go(self, stopped_by: type[BaseException] | None, *_: object) -> None:
         """A worker that leaves in good order is not counted as dead."""
@@ -252,6 +250,9 @@ class Execution(Host):
         mask, report = self.secrets.mask, self.report
         failure.message, failure.remedy = mask(failure.message.encode(errors="replace").decode()), mask(failure.remedy)
         failure.born = self.session.born
+        failure.delivered = (
+            self.delivered and failure.state == "open" and failure.position.partition(":")[0] in ("input", "start")
+        )
         self._failures.append(failure)
         self.has_set_aside = True
         if failure.state == "waiting":

@@ -29,6 +29,7 @@ def keep_context(execution: Execution) -> None:
         "instance_env": execution.instance_env,
         "arguments": execution.arguments,
         "input": execution.initial_data,
+        "delivered": execution.delivered,
     }
     if execution.has_set_aside and any(context.values()):
         contexts(execution).put_many({str(execution.number): context}, secret=bool(execution.instance_env))
@@ -37,9 +38,9 @@ def keep_context(execution: Execution) -> None:
 def keep_input(execution: Execution, error: Exception) -> None:
     """Sets the input of an aborted run aside, where it came by a request that nobody will send again."""
     duty, definition, wanted = execution.duty, execution.definition, execution.options.flows
-    if duty is None or execution.options.input is None:
+    if duty is None or (execution.options.input is None and not duty.delivered):
         return
-    harmless, message = not (execution.made or duty.awaited), f"its run was aborted: {error}"
+    harmless, message = not (execution.made or execution.again or duty.awaited), f"its run was aborted: {error}"
     for flow in (flow for flow in definition.flows if flow.steps and (not wanted or flow.name in wanted)):
         batch = first_rows(execution.options.input, definition.build(flow.steps[0]).source)
         for position, row in zip(batch.positions(), batch.rows, strict=True):
@@ -91,6 +92,7 @@ class Replaying:
 
     def _restore(self, born: int) -> None:
         execution, context = self._execution, contexts(self._execution).get(str(born)) or {}
+        execution.delivered = context.get("delivered", False)
         execution.instance_env.clear()
         execution.instance_env.update(context.get("instance_env", {}))
         execution.arguments.clear()

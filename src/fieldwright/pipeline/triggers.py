@@ -70,6 +70,12 @@ class CronTrigger(Settings):
     def label(self) -> str:
         return f"cron {self.schedule}"
 
+    @property
+    def is_by_the_clock(self) -> bool:
+        """It names times of day. One with `*` for the minute or the hour names a pace."""
+        fields = self.schedule.split()
+        return len(fields) >= 5 and not any(field.startswith("*") for field in fields[len(fields) > 5 :][:2])
+
 
 class BearerCheck(Settings):
     type: Literal["bearer"] = Field(description="`Authorization: Bearer TOKEN`.")

@@ -29,6 +29,12 @@ class Secrets:
             self._spellings = tuple(sorted(spellings.union(self._spellings), key=len, reverse=True))
             self._added.add(secret)
 
+    def copy(self) -> Secrets:
+        made = Secrets()
+        with self._lock:
+            made._spellings, made._added = self._spellings, set(self._added)
+        return made
+
     def known(self) -> list[str]:
         with self._lock:
             return list(self._added)

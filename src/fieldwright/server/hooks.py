@@ -36,6 +36,8 @@ class Hooks:
         path = request.path_params["path"].rstrip("/")
         hook = self._service.catalog.hooks.get(path)
         try:
+            if hook is None and path in self._service.catalog.holders:
+                raise HTTPException(503, "this webhook's pipeline has mistakes. Send it again", {"retry-after": "60"})
             if hook is None:
                 raise HTTPException(404, "there is no such webhook")
             response = await self._answer(hook, request)

@@ -17,12 +17,15 @@ from fieldwright.pipeline.triggers import WebhookTrigger
 from fieldwright.records import yamltext
 from fieldwright.records.errors import FieldwrightError, SetupError
 from fieldwright.records.where import Finding
+from fieldwright.service.claims import Claim, holders_of
 from fieldwright.service.home import Home, stamp
 from fieldwright.service.logs import log, secrets
+from fieldwright.store.spaces import Address, Values
 
 DEEPEST = 2  # levels of folders below the served one
 _PIPELINE = re.compile(rb'(^|\xbf)(steps|flows|connectors|triggers) *:|"(steps|flows)" *:', re.MULTILINE)
 _NOT_OURS = ("node_modules", "venv", "__pycache__")
+_CLAIMS = Address(name="claims")
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,14 @@ class _Known:
 class Catalog:
     """Safe from any thread."""
 
-    def __init__(self, home: Home, env: str | None, on_change: Callable[[list[Entry]], None]) -> None:
+    def __init__(self, home: Home, env: str | None, on_change: Callable[[list[Claim]], None]) -> None:
+        """`on_change` gets the triggers that are in force."""
         self.folder, self._home, self._env, self._on_change = home.folder, home, env, on_change
         self.hooks: dict[str, Hook] = {}
+        self.holders: dict[str, str] = {}  # for each path its file, also where that cannot be loaded just now
         self._known: dict[str, _Known] = {}
         self._entries: list[Entry] = []
+        self._granted: list[Claim] = []
         self._lock, self._told = threading.Lock(), False
 
     def entries(self) -> list[Entry]:
@@ -74,7 +80,7 @@ class Catalog:
                 return
             self._known, self._told = files, False
             self._index([known.entry for known in files.values() if known.entry])
-            self._on_change(self._entries)
+            self._on_change(self._granted)
             self._told = True
 
     def _current(self, file: str) -> _Known:
@@ -85,12 +91,15 @@ class Catalog:
         # A file that an editor has emptied, to write it anew, is still a pipeline.
         if not (known and known.entry) and not _is_pipeline(path):
             return _Known(None, stamps)
-        entry, beside = self._read(file)
-        if entry.findings:
-            goes_on = "; its last sound version goes on running" if entry.served else ""
-            log("error", f"{file} has mistakes{goes_on}", file=file, findings=list(map(str, entry.findings)))
-        else:
+        before, (entry, beside) = known.entry if known else None, self._read(file)
+        goes_on = "; its last sound version goes on running" if entry.served else ""
+        if before and before.served and not entry.served:  # no version loads with this .env
+            entry = replace(entry, name=before.name, served=before.served)
+            goes_on = "; its webhooks are still stored, and its runs wait"
+        if not entry.findings:
             log("info", f"{file} is {'reloaded' if known else 'loaded'}", file=file, pipeline=entry.name)
+        elif before is None or before.findings != entry.findings:
+            log("error", f"{file} has mistakes{goes_on}", file=file, findings=list(map(str, entry.findings)))
         return _Known(entry, {**{watched: stamp(watched) for watched in beside}, **stamps})
 
     def _read(self, file: str) -> tuple[Entry, list[Path]]:
@@ -114,20 +123,26 @@ class Catalog:
         return Entry(file, name, None, findings, served, env), [*beside, path.parent]
 
     def _index(self, entries: list[Entry]) -> None:
-        """A path stays with the file that has it, so that a copy of that file takes no requests away."""
-        hooks: dict[str, Hook] = {}
-        holders = {hook.entry.file for hook in self.hooks.values()}
-        for n, entry in sorted(enumerate(entries), key=lambda pair: pair[1].file not in holders):
-            for i, trigger in enumerate(entry.served.triggers if entry.served else ()):
-                if not isinstance(trigger, WebhookTrigger) or entry.served is None:
-                    continue
-                other = hooks.setdefault(trigger.path, Hook(entry, entry.served, trigger)).entry
-                if other is not entry:
-                    where = str(entry.served.where / "triggers" / i / "path")
-                    clash = Finding(where, f"{other.file} has the path {trigger.path!r} already", "Change one.")
-                    entries[n] = replace(entries[n], findings=[*entries[n].findings, clash])
-                    log("error", f"{entry.file} has mistakes", file=entry.file, findings=[str(clash)])
-        self.hooks, self._entries = hooks, entries
+        by_file = {entry.file: entry for entry in entries}
+        claims = [Claim(e.file, e.served, n) for e in entries if e.served for n in range(len(e.served.triggers))]
+        with self._home.store() as store:
+            kept = store.space(Values, _CLAIMS)
+            before = kept.get("holders") or {}
+            holders = holders_of(claims, before, {entry.file for entry in entries if not entry.served})
+            if holders != before:
+                kept.put_many({"holders": holders})
+        granted = [claim for claim in claims if holders[claim.subject] == claim.file]
+        for claim in (claim for claim in claims if holders[claim.subject] != claim.file):
+            entry, clash = by_file[claim.file], claim.refusal(holders[claim.subject])
+            by_file[claim.file] = replace(entry, findings=[*entry.findings, clash])
+            if not any(clash in told.findings for told in self._entries):
+                log("error", f"{claim.file} has mistakes", file=claim.file, findings=[str(clash)])
+        self.hooks = {
+            claim.subject: Hook(by_file[claim.file], claim.definition, claim.trigger)
+            for claim in granted
+            if isinstance(claim.trigger, WebhookTrigger)
+        }
+        self.holders, self._granted, self._entries = holders, granted, list(by_file.values())
 
 
 def _has_environments(path: Path) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fieldwright.pipeline.definition import Definition
@@ -74,7 +75,8 @@ class Home:
             known = self._loaded[file, env] = version, load_definition(path, env, texts=texts)
             for secret in known[1].secrets.known():
                 logs.secrets.add(secret)
-        return known[1]
+        # Each run adds the tokens and cookies that it obtains, and whatever is stored is searched for all of them.
+        return replace(known[1], secrets=known[1].secrets.copy())
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:

@@ -10,7 +10,6 @@ from fieldwright.engine import mail
 from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.triggers import MailNotice, WebhookNotice
 from fieldwright.records import jsontext
-from fieldwright.records.errors import RecordError
 from fieldwright.records.values import Record
 from fieldwright.service.logs import log
 
@@ -25,7 +24,7 @@ def notify(definition: Definition, report: Record) -> None:
             try:
                 _send(definition, notice, report)
                 break
-            except (RecordError, httpx2.HTTPError, ValueError) as error:
+            except Exception as error:  # whatever the cause, the runs behind this one must go on
                 why = definition.secrets.mask(str(error))
         else:
             log(

@@ -33,6 +33,8 @@ class RunOrder(msgspec.Struct, kw_only=True, tag="run"):
     only_retries: bool = False
     awaited: bool = False
     reply: str | None = None  # the path of the webhook whose `reply` shapes the answer
+    keyed: bool = False  # its request has an idempotency key, so it may come again
+    texts: str | None = None  # the pipeline's files, encrypted, if they are not those that the server hands out
 
 
 class JobOrder(msgspec.Struct, kw_only=True, tag="job"):
@@ -49,6 +51,7 @@ class Tick(msgspec.Struct, kw_only=True, tag="tick"):
 
     schedule: str
     order: RunOrder
+    timezone: str | None = None  # if the schedule names times of day, some of which come twice when clocks go back
 
 
 Order = RunOrder | JobOrder | Tick

@@ -132,6 +132,12 @@ class Queues:
             _register(queue, worker_concurrency=limits.width, global_concurrency=limits.concurrency, limiter=limiter)
             self._limits[queue] = limits
 
+    def drop_jobs(self, run: str) -> None:
+        """Those that wait would each use up a start of the queue's rate limit, at the next run's cost."""
+        found = DBOS.list_workflows(workflow_id_prefix=f"{run} ", status=list(WAITING), load_input=False)
+        if found:
+            DBOS.cancel_workflows([one.workflow_id for one in found])
+
     def _options(self, queue: str, id_: str) -> EnqueueOptions:
         return {"workflow_name": _NAME, "queue_name": queue, "workflow_id": id_, "app_version": FORMAT}
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,16 @@ from fieldwright.engine.report import all_counts
 from fieldwright.pipeline.definition import Definition, step_path
 from fieldwright.pipeline.loading import load_definition
 from fieldwright.pipeline.triggers import CronTrigger
-from fieldwright.records.errors import Abort, NotFound
+from fieldwright.records.errors import Abort, NotFound, SetupError
 from fieldwright.records.values import Record
 from fieldwright.service.catalog import Catalog, Entry, Hook
+from fieldwright.service.claims import Claim
+from fieldwright.service.deliveries import Deliveries
 from fieldwright.service.orders import OrderKind, Request, RunOrder, Tick, new_run_id
 from fieldwright.service.queues import Schedule, job_queue
 from fieldwright.service.worker import Worker
 from fieldwright.store import codec
-from fieldwright.store.crew import Crew
+from fieldwright.store.runs import Runs
 
 _MOST_LISTED = 1000  # of the runs that wait
 
@@ -41,9 +44,9 @@ class Service(Worker):
         self.catalog.refresh()
         super()._tend()
 
-    def _follow(self, entries: list[Entry]) -> None:
-        self._schedule(entries)
-        for definition in (entry.served for entry in entries if entry.served):
+    def _follow(self, claims: list[Claim]) -> None:
+        self._schedule(claims)
+        for definition in (entry.served for entry in self.catalog.entries() if entry.served):
             for flow in definition.flows:
                 for step in flow.steps:
                     if step.settings.queue:
@@ -51,16 +54,16 @@ class Service(Worker):
                             job_queue(definition.scope, step_path(flow.name, step.label)), step.settings.queue
                         )
 
-    def _schedule(self, entries: list[Entry]) -> None:
+    def _schedule(self, claims: list[Claim]) -> None:
         wanted = {}
-        for entry, definition in ((entry, entry.served) for entry in entries if entry.served):
-            for n, cron in enumerate(definition.triggers):
-                if isinstance(cron, CronTrigger):
-                    request = Request(flows=list(cron.flows), arguments=dict(cron.arguments))
-                    order = _order(entry.file, definition, cron.label, request)
-                    order.run, order.retry_failures, order.only_retries = "", cron.retry_failures, not cron.run
-                    name = f"{entry.file} {n}"
-                    wanted[name] = Schedule(cron.schedule, cron.timezone, Tick(schedule=name, order=order))
+        for claim in claims:
+            if isinstance(cron := claim.trigger, CronTrigger):
+                request = Request(flows=list(cron.flows), arguments=dict(cron.arguments))
+                order = _order(claim.file, claim.definition, cron.label, request)
+                order.run, order.retry_failures, order.only_retries = "", cron.retry_failures, not cron.run
+                name = f"{claim.file} {claim.place}"
+                tick = Tick(schedule=name, order=order, timezone=cron.timezone if cron.is_by_the_clock else None)
+                wanted[name] = Schedule(cron.schedule, cron.timezone, tick)
         self.queues.schedule(wanted)
 
     def definition(self, file: str, env: str | None = None) -> Definition:
@@ -81,11 +84,14 @@ class Service(Worker):
         """Queues a run of the file as it is now, and gives its id. The keyword arguments are those of `Request`."""
         entry = self._entry(file)
         definition = load_definition(self.folder / file, env or entry.env)
-        self.home.publish(file, definition.texts)
+        self.catalog.refresh()
         request = Request(**{name: value for name, value in chosen.items() if value is not None})
         request.plan, request.flows = request.plan and str(request.plan), list(request.flows)
         order = _order(file, definition, "request", request)
         order.kind = kind
+        if self.home.texts(file) != definition.texts:  # it has mistakes in the server's own environment
+            with self.home.store() as store:
+                order.texts = store.vault.sealed(codec.encode(definition.texts), always=True).decode()
         self.queues.send_run(order)
         return order.run
 
@@ -96,23 +102,36 @@ class Service(Worker):
         order.awaited, order.reply = trigger.wait, trigger.path if trigger.reply else None
         made = order.run
         if key is not None:
-            with self.home.store() as store:
-                order.run = Crew(store.database).deliver(codec.digest(f"{trigger.path} {key}".encode()), made)
+            order.keyed = True
+            order.run = Deliveries(self.home).run_of(hook.definition.environment, trigger.path, key, made)
         # A repeat is sent too: the first may have died between the two writes. One that has run ends at once.
         self.queues.send_run(order)
         return order.run, order.run == made
 
     def status(self, file: str, run: str, env: str | None = None) -> Record:
         """The run's report, or what there is of it so far."""
-        definition = self.definition(file, env)
         order = self.queues.run_order(run)
-        with closing(open_store(definition, create=False)) as store:
-            past = store.runs.find(run)
+        with self._history(file, env, order, create=False) as (runs, scope):
+            past = runs.find(run)
         if past:
             return history.summary(past)
-        if order is None or order.scope != definition.scope:
-            raise NotFound(f"{definition.name} has no run {run} in the environment {definition.environment}")
+        if order is None or order.scope != scope:
+            name, _, environment = scope.rpartition("\n")
+            raise NotFound(f"{name} has no run {run} in the environment {environment}")
         return queued(order)
+
+    @contextmanager
+    def _history(self, file: str, env: str | None, order: RunOrder | None, create: bool) -> Iterator[tuple[Runs, str]]:
+        """With its scope. Where the pipeline does not load, the order has that: its run must be cancellable."""
+        try:
+            store = open_store(self.definition(file, env), create)
+        except (SetupError, NotFound):
+            if order is None or order.file != file:
+                raise
+            store = self.home.open((self.folder / file).parent)
+            store.scope = order.scope
+        with closing(store):
+            yield Runs(store.database, store.vault, store.scope), store.scope
 
     def runs(self, file: str, env: str | None, limit: int) -> list[Record]:
         """Newest first, beginning with those that wait."""
@@ -127,8 +146,8 @@ class Service(Worker):
         found = self.status(file, run, env)
         if found["status"] not in ("queued", "running"):
             raise Abort(f"the run {run} has ended already, as {found['status']}")
-        with closing(open_store(self.definition(file, env))) as store:
-            store.runs.cancel(run, found["kind"])
+        with self._history(file, env, self.queues.run_order(run), create=True) as (runs, _):
+            runs.cancel(run, found["kind"])
 
 
 def queued(order: RunOrder) -> Record:

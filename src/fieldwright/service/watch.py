@@ -44,18 +44,20 @@ class Watch(threading.Thread):
         with suppress(Abort):
             self._held.close()
 
-    def join_crew(self, files: list[str]) -> None:
+    def join_crew(self, files: list[str], env: str | None) -> None:
         """Raises `Abort` if the others could not share their work with this one."""
         store = self._connected()
         crew = Crew(store.database)
         try:
             for member in (member for member in crew.members() if member.silent < DEAD):
                 _check_fit(member, store, files)
+                if self._role == member.about["role"] == "server":
+                    _check_environment(member, store, env)
         except Abort:
             self._disconnect()
             raise
         about = {"role": self._role, "files": files, "proof": store.vault.sealed(b"key", always=True).decode()}
-        crew.join(self._id, about)
+        crew.join(self._id, about | {"env": env})
 
     def leave(self) -> None:
         """What this worker has left open goes to the others at once."""
@@ -101,6 +103,15 @@ class Watch(threading.Thread):
                 log("warning", f"the worker {member.id} is gone; its work is back in the queue", orders=orders)
             if member.silent > FROZEN + DEAD:  # until then it might wake and take one more order
                 crew.remove(member.id)
+
+
+def _check_environment(server: Member, store: Store, env: str | None) -> None:
+    """The folder has one set of schedules, which the later server would turn to its own environment."""
+    with store.database.exclusive(server.id) as has_ended:
+        if not has_ended and (theirs := server.about.get("env")) != env:
+            how = f"with --env {theirs}" if theirs else "without --env"
+            remedy = "Stop it first, or serve a copy of the folder, with a store of its own."
+            raise Abort(f"the server {server.id} serves this folder {how}", remedy)
 
 
 def _check_fit(member: Member, store: Store, files: list[str]) -> None:

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -21,6 +22,7 @@ from fieldwright.pipeline.settings import QueueSettings
 from fieldwright.records.errors import UNFINISHED, Abort, FieldwrightError, Relinquished, SetupError, StoreDown
 from fieldwright.records.values import Record
 from fieldwright.service.catalog import pipeline_files
+from fieldwright.service.deliveries import Deliveries
 from fieldwright.service.home import Home
 from fieldwright.service.logs import log, log_fault
 from fieldwright.service.orders import JobOrder, Order, RunOrder, Tick
@@ -28,10 +30,8 @@ from fieldwright.service.queues import RUNS, TICKS, LeftOpen, Queues, job_queue
 from fieldwright.service.running import Running
 from fieldwright.service.watch import FROZEN, Watch
 from fieldwright.store import codec, runs
-from fieldwright.store.crew import Crew
 
 ORDERS_KEPT = timedelta(hours=1)  # after their end; the history has the runs
-DELIVERIES_KEPT = timedelta(days=7)
 LEAVING = 5  # seconds for work to reach a point where it can be left
 
 
@@ -39,6 +39,7 @@ class Worker:
     """The port `Worker`. `stopping` is set when it should be closed: by its caller, or by itself if it is given up."""
 
     role = "worker"
+    env: str | None = None
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).resolve()
@@ -56,7 +57,7 @@ class Worker:
         self._pruned = 0.0
 
     def open(self) -> None:
-        self.watch.join_crew(pipeline_files(self.folder))
+        self.watch.join_crew(pipeline_files(self.folder), self.env)
         self.queues.launch(self._handle)
         self.watch.start()
         self._tend()
@@ -109,8 +110,7 @@ class Worker:
         if time.time() > self._pruned + 600:
             self._pruned = time.time()
             self.queues.prune(ORDERS_KEPT)
-            with self.home.store() as store:
-                Crew(store.database).forget_deliveries(DELIVERIES_KEPT.total_seconds())
+            Deliveries(self.home).prune()
 
     # Orders
 
@@ -131,9 +131,16 @@ class Worker:
                     if str(error) != last:
                         _report(error, order)
                     last = str(error)
+                    if isinstance(order, RunOrder) and self._is_cancelled(order):
+                        return None
                 if self.stopping.wait(2):
                     break
         raise LeftOpen
+
+    def _is_cancelled(self, order: RunOrder) -> bool:
+        with suppress(Exception), closing(self.home.open((self.folder / order.file).parent)) as store:
+            return store.runs.end_if_cancelled(order.run)
+        return False
 
     def _carry_out(self, when: datetime | None, order: Order) -> Any:
         if isinstance(order, Tick):
@@ -141,9 +148,14 @@ class Worker:
         if isinstance(order, JobOrder):
             return self._job(order)
         running = Running(order, self.home, self, _Driver(self, order))
-        return running.carry_out(lambda reply: self.on_reply(order.run, reply))
+        answer = running.carry_out(lambda reply: self.on_reply(order.run, reply))
+        if running.was_cut_short:
+            self.queues.drop_jobs(order.run)
+        return answer
 
     def _tick(self, when: datetime, tick: Tick) -> None:
+        if tick.timezone and when.astimezone(UTC).astimezone(ZoneInfo(tick.timezone)).fold:
+            return
         run = runs.id_at(when, codec.digest(f"{tick.schedule} {when}".encode())[:12])
         if not self.queues.send_run(msgspec.structs.replace(tick.order, run=run), unless_waiting=tick.schedule):
             log("info", "a scheduled run is left out, as the last has not ended", file=tick.order.file)

@@ -48,5 +48,7 @@ class Crew:
         )
         return first
 
-    def forget_deliveries(self, older: float) -> None:
-        self._database.run(f"DELETE FROM fw_delivery WHERE received < {self._database.now} - ?", older)
+    def forget_deliveries(self, older: float) -> list[str]:
+        """Gives their runs."""
+        delete = f"DELETE FROM fw_delivery WHERE received < {self._database.now} - ? RETURNING run"
+        return [run for (run,) in self._database.run(delete, older)]

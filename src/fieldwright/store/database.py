@@ -18,6 +18,7 @@ from fieldwright.store.codec import digest
 from fieldwright.store.migrations import MIGRATIONS
 
 _AT_ONCE = 5000  # values in one IN list
+_LONGEST_KEY = 2000  # bytes; an entry in an index of PostgreSQL has 2,704 at most
 
 
 class Database:
@@ -26,6 +27,7 @@ class Database:
     _types: dict[str, str]
     _begin = "BEGIN"
     _errors: type[Exception]
+    _value_errors: tuple[type[Exception], ...]
     connection: Any
     name: str
     now: str  # SQL for the seconds since 1970
@@ -77,6 +79,8 @@ class Database:
             try:
                 yield
             except self._errors as error:
+                if isinstance(error, self._value_errors):  # as `StoreDown`, a worker would try it again for ever
+                    raise Abort(f"the store in {self.name} cannot keep a value: {str(error).strip()}") from None
                 remedy = "Check that it is reachable and that its disk has room, then run again."
                 raise StoreDown(f"the store in {self.name} failed: {str(error).strip()}", remedy) from None
 
@@ -100,6 +104,9 @@ class Database:
     def close(self) -> None:
         self.connection.close()
 
+    def takes_key(self, text: str) -> bool:
+        return True
+
     def _spelled(self, statement: str) -> str:
         return statement
 
@@ -121,7 +128,7 @@ class Database:
 class Sqlite(Database):
     now = "((julianday('now') - 2440587.5) * 86400.0)"
     _begin = "BEGIN IMMEDIATE"
-    _errors = sqlite3.Error
+    _errors, _value_errors = sqlite3.Error, (sqlite3.DataError,)
 
     def __init__(self, folder: Path | None) -> None:
         """Without a folder it lives in memory."""
@@ -168,6 +175,7 @@ class Postgres(Database):
             raise Abort("a store in PostgreSQL needs the driver psycopg", remedy) from None
         self._types = {"serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "blob": "BYTEA", "compact": ""}
         self._errors, self.name = psycopg.Error, "FIELDWRIGHT_STORE"
+        self._value_errors = psycopg.DataError, psycopg.errors.ProgramLimitExceeded
         with self._guarded():
             address = "postgresql://" + url.partition("://")[2]
             self.connection = psycopg.connect(address, autocommit=True, application_name=worker)
@@ -176,6 +184,9 @@ class Postgres(Database):
         """A frozen or unreachable worker's sessions would keep their locks for hours."""
         sessions = "FROM pg_stat_activity WHERE application_name = ? AND pg_has_role(usesysid, 'USAGE')"
         self.run(f"SELECT pg_terminate_backend(pid) {sessions}", worker)
+
+    def takes_key(self, text: str) -> bool:
+        return "\0" not in text and len(text.encode(errors="replace")) <= _LONGEST_KEY
 
     def _spelled(self, statement: str) -> str:
         return statement.replace("?", "%s")

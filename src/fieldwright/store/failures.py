@@ -30,11 +30,12 @@ class Failure(msgspec.Struct):
     born: int = 0  # the run that read the row
     number: int = 0
     harmless: bool = False  # replaying it needs nobody's look: it cannot have reached its destination
+    delivered: bool = False  # it came by a webhook, so the same row from another request is another event
 
     @property
     def digest(self) -> str:
         prefix = _unreadable(self.flow) if self.state == "unreadable" else ""
-        return prefix + row_digest(self.flow, self.after, self.row)
+        return prefix + f"{self.born} " * self.delivered + row_digest(self.flow, self.after, self.row)
 
     def summary(self) -> dict[str, Any]:
         names = ("step", "position", "field", "message", "remedy", "where", "flow")

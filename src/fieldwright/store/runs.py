@@ -92,6 +92,13 @@ class Runs:
             ON CONFLICT (id) DO UPDATE SET cancel = 1"""
         self._database.run(insert, id_, self._scope, kind, timestamp(), timestamp())
 
+    def end_if_cancelled(self, id_: str) -> bool:
+        """For a run, of any pipeline, that no worker can go on with. Gives whether it is cancelled."""
+        update = """UPDATE fw_run SET status = 'cancelled', finished = ?
+            WHERE id = ? AND cancel = 1 AND status IN ('running', 'interrupted')"""
+        self._database.run(update, timestamp(), id_)
+        return bool(self._database.one("SELECT 1 FROM fw_run WHERE id = ? AND status = 'cancelled'", id_))
+
     def show(self, number: int, so_far: dict[str, Any]) -> None:
         """What stands for a run's report until it ends."""
         self._database.run("UPDATE fw_run SET report = ? WHERE number = ?", self._vault.pack(so_far), number)
@@ -109,6 +116,10 @@ class Runs:
 
     def find(self, id_: str) -> PastRun | None:
         return next(iter(self._read("AND id = ?", id_)), None)
+
+    def of_any_pipeline(self, id_: str) -> PastRun | None:
+        scope = self._database.one("SELECT scope FROM fw_run WHERE id = ?", id_)
+        return Runs(self._database, self._vault, scope).find(id_) if scope else None
 
     def under_way(self) -> PastRun | None:
         return next(iter(self._read("AND status = 'running'")), None)

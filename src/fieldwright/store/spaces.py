@@ -99,7 +99,8 @@ class IdMap(Space):
 
     def get_many(self, sources: Sequence[str]) -> dict[str, Any]:
         select = "SELECT source, target FROM fw_id WHERE space = ? AND source IN"
-        rows = self.database.run_in(select, self.number, among=sources) if sources and self.number else []
+        possible = list(filter(self.database.takes_key, sources)) if self.number else []
+        rows = self.database.run_in(select, self.number, among=possible)
         found = {
             source: DOUBT if target == _DOUBT_TEXT else codec.hashable(codec.decode(target.encode()))
             for source, target in rows

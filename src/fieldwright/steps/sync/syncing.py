@@ -55,7 +55,10 @@ class Syncing:
         try:
             source_id = self._source_id(record, index)
             if not is_blank(source_id):
-                item.source_id = as_text(source_id)
+                if not self.target.session.store.database.takes_key(text := as_text(source_id)):
+                    why = "it has a NUL character, or over 2,000 bytes"
+                    raise RecordError(f"the store cannot keep {show(text, 60)} as a source id: {why}", final=True)
+                item.source_id = text
             elif not item.shape.keys:
                 raise RecordError("the source id is empty, and there is no key", "Fill it in, or skip such rows.")
         except Exception as error:
