@@ -1,6 +1,7 @@
 """Shared fixtures. In CI a skipped test is a failure."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,11 @@ pytest_plugins = [
         "workbench",
     )
 ]
+
+
+def pytest_configure():
+    """A shell starts a background job with SIGINT ignored, which the processes that tests interrupt would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
