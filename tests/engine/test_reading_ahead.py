@@ -31,7 +31,7 @@ ODD = [
 @pytest.fixture
 def outcome(project, monkeypatch):
     monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", 200)
-    monkeypatch.setattr("fieldwright.engine.flows.IN_BULK", 7)
+    monkeypatch.setattr("fieldwright.engine.wiring.IN_BULK", 7)
     monkeypatch.setattr(ahead, "LONG", 10)
     monkeypatch.setattr(forks, "is_only_thread", lambda: True)
     received, unpack = [], Prefitting.unpack

@@ -27,7 +27,7 @@ RULES["n"] = {"from": "n", "type": "integer"}
 def outcome(project, monkeypatch):
     monkeypatch.setattr("fieldwright.connectors.files.cuts.SMALLEST_PART", 100)
     monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", 200)
-    monkeypatch.setattr("fieldwright.engine.flows.IN_CACHE", 7)
+    monkeypatch.setattr("fieldwright.engine.wiring.IN_CACHE", 7)
     monkeypatch.setattr(forks, "is_only_thread", lambda: True)
     joins, hand_in = [], sharing._Part.hand_in
     monkeypatch.setattr(sharing._Part, "hand_in", lambda fork: joins.append(hand_in(fork)))

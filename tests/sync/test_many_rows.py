@@ -39,7 +39,7 @@ def test_a_lookup_for_many_parts(project, database, monkeypatch, most, operator,
 def searches(project, database, monkeypatch):
     """The number of keys in each search of a table whose key has no index."""
     monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", 40)
-    monkeypatch.setattr("fieldwright.engine.flows.IN_BULK", 5)
+    monkeypatch.setattr("fieldwright.engine.wiring.IN_BULK", 5)
     monkeypatch.setattr("fieldwright.engine.growing.MOST_ROWS", 60)
     sizes, find = [], SqlTable.find
     monkeypatch.setattr(SqlTable, "find", lambda *given: sizes.append(len(given[2])) or find(*given))

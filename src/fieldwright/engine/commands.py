@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fieldwright.engine import staging
 from fieldwright.engine.duty import Driver
+from fieldwright.engine.ending import abandon, conclude, release
 from fieldwright.engine.execution import Execution
-from fieldwright.engine.flows import FlowRun, abandon, conclude, each_flow, flow_runs, release
+from fieldwright.engine.flows import FlowRun, each_flow, flow_runs
 from fieldwright.engine.replaying import Postponed, Replaying, keep_context, keep_input
 from fieldwright.ports import view_of
 from fieldwright.records.errors import UNFINISHED, Abort, Cancelled, RecordError, SkipRun, ZBSPipelineException

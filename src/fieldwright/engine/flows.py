@@ -1,12 +1,12 @@
-"""Wires the steps of a pipeline into streams, and drives them."""
+"""Streams batches through the steps of each flow."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
+from fieldwright.engine import wiring
 from fieldwright.engine.ahead import Ahead
 from fieldwright.engine.context import FlowState
 from fieldwright.engine.execution import Execution
@@ -19,16 +19,10 @@ from fieldwright.ports import Inbox
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import Abort, SkipRun
 from fieldwright.records.names import suggest
-from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.values import ERROR, without_bookkeeping
-from fieldwright.steps.base import Dropped
 from fieldwright.steps.read import ReadStep
 from fieldwright.store.spaces import Address, Values
 from fieldwright.sync.session import Later
-from fieldwright.sync.waiting import WaitingRoom
-
-IN_CACHE = 600  # rows a batch: few enough to stay in the processor's cache from the reader to the writer
-IN_BULK = 4500  # and where each batch costs a round trip
 
 Tap = Callable[[Stage, Iterator[Batch]], Iterator[Batch]]
 
@@ -44,28 +38,7 @@ class FlowRun:
         self.prints = not any(stage.step.destination for stage in self.stages)
         self.taps: list[Tap] = []
         self._streamed: set[Stage] = set()
-        self._wire()
-
-    def _wire(self) -> None:
-        consumed = self.prints or self.execution.output is not None
-        later = EVERYTHING if consumed else Needs()
-        wanted: set[str] = set()
-        rows_at_once, rows_welcome = IN_CACHE, False
-        for stage in reversed(self.stages):
-            step, settings = stage.step, stage.definition.settings
-            stage.run.needs, stage.run.consumed, consumed = later, consumed, True
-            stage.keeps = not wanted.isdisjoint((stage.label, "*"))
-            wanted |= step.earlier_steps
-            stage.run.rows_at_once, stage.run.rows_welcome, rows_welcome = rows_at_once, rows_welcome, step.takes_rows
-            if step.reads or (step.effect and not step.replaces):
-                rows_at_once = IN_BULK
-            own = step.needs(later) | step.code_needs()
-            # Records may pass such a step untouched, or fail in it on purpose.
-            later = own.optional() | later.optional() if settings.condition or settings.on_error else own
-        written: set[tuple[str, str]] = set()
-        for stage in self.stages:
-            stage.step.holds_input |= not written.isdisjoint((c, r.lower()) for c, r in stage.step.reads)
-            written |= {(connector, resource.lower()) for connector, resource in stage.step.writes}
+        wiring.before_start(self.stages, consumed=self.prints or execution.output is not None)
 
     def start(self, first: int = 0) -> None:
         """Starts the steps from this one on."""
@@ -74,24 +47,7 @@ class FlowRun:
                 stage.step.start()
                 self.started.append(stage)
                 self.execution.callback(stage.step.close)
-        cursor, touched = None, set[str]()
-        for stage in self.stages:
-            if stage.run.namespace["cursor"] is None:
-                stage.run.namespace["cursor"] = cursor
-            cursor = stage.run.namespace["cursor"]
-            # What a statement or a method writes is not known, so any later read of that system waits for it.
-            stage.step.holds_input |= not touched.isdisjoint(connector for connector, _ in stage.step.reads)
-            if stage in self.started and stage.step.effect and not stage.step.writes:
-                touched.add(getattr(stage.step.config, "connector", ""))
-        for n, stage in enumerate(self.stages):
-            later = [other for other in self.stages[n + 1 :] if other in self.started]
-            listening = [other for other in later if other.step.wants_keys() is not None]
-            # A key means something only in the terms of the very next step.
-            keyed = later[0] if listening and listening[0] is later[0] else None
-            stage.run.wanted_key = keyed.step.wants_keys() if keyed else None
-            stage.run.heard = bool(listening)
-            stage.outcomes.tell_later_steps = partial(_tell, listening, keyed)
-            stage.rebases = stage.step.fans_out and any(o.step.effect and not o.step.repeatable for o in later)
+        wiring.after_start(self.stages, self.started)
 
     def place_after(self, label: str | None) -> int | None:
         labels = [stage.label for stage in self.stages]
@@ -169,13 +125,6 @@ def first_rows(given: Any, reads: bool) -> Batch:
     return Batch.read("input", range(1, len(records) + 1), records, marked=True)
 
 
-def _tell(listening: Sequence[Stage], keyed: Stage | None, dropped: Dropped) -> bool:
-    told = [
-        stage.step.dropped_earlier(dropped if stage is keyed else dropped._replace(key=None)) for stage in listening
-    ]
-    return any(told)
-
-
 def flow_runs(execution: Execution) -> list[FlowRun]:
     flows, wanted = execution.definition.flows, execution.options.flows
     for name in set(wanted) - {flow.name for flow in flows}:
@@ -212,38 +161,3 @@ def each_flow(runs: list[FlowRun], work: Callable[[FlowRun], None]) -> None:
                 run.execution.note(f"the flow {run.name} was skipped: {skip}")
     if skips and len(skips) == len(runs):
         raise skips[0]
-
-
-def release(execution: Execution, runs: list[FlowRun]) -> None:
-    """Syncs the records that waited for later flows, and sends them on through their own."""
-    session = execution.session
-    while session.waiters:
-        waiters, session.waiters, later = session.waiters, [], session.later
-        session.later = {}
-        WaitingRoom(session, waiters).settle()
-        for run in runs:
-            for n, stage in enumerate(run.stages):
-                if stage in run.started and (batches := list(stage.leftovers(stage.step.released()))):
-                    run.drive(batches, n + 1)
-        session.later = later
-
-
-def abandon(runs: list[FlowRun]) -> None:
-    for stage in (stage for run in runs for stage in run.started):
-        stage.step.abandon()
-
-
-def conclude(execution: Execution, runs: list[FlowRun]) -> None:
-    """Nothing that could still fail comes after the first output file is replaced."""
-    release(execution, runs)
-    stages = [stage for run in runs for stage in run.stages if stage in run.started]
-    for stage in reversed(stages):  # records that refer to others are pruned before those
-        execution.step = stage.label
-        stage.step.settle()
-    execution.flush()
-    for stage in sorted(stages, key=lambda stage: stage.step.source):  # cursors and files move last
-        if stage.step.source or not execution.planning:
-            stage.step.commit()
-    for run in runs:
-        if run.began and not run.state.cut_short:
-            run.state.memory.put_many({"last_execution_date": run.began})

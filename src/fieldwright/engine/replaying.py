@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from operator import attrgetter
 
+from fieldwright.engine.ending import release
 from fieldwright.engine.execution import Execution
-from fieldwright.engine.flows import FlowRun, first_rows, release
+from fieldwright.engine.flows import FlowRun, first_rows
 from fieldwright.engine.stage import Stage
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import RecordError
