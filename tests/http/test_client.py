@@ -14,7 +14,8 @@ from support.api import HANG_UP
 from support.host import Host
 
 from fieldwright.connectors.http import throttle
-from fieldwright.connectors.http.client import Client, ClientSettings, HeaderAuth
+from fieldwright.connectors.http.client import Client, HeaderAuth
+from fieldwright.connectors.http.settings import ClientSettings
 from fieldwright.records.errors import Abort, InDoubt, RecordError, Unreachable
 
 

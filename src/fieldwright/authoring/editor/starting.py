@@ -20,7 +20,7 @@ from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import SAMPLED, Survey, bare_definition, format_of
-from fieldwright.connectors.files.excel import choose_sheet
+from fieldwright.connectors.files.sheets import choose_sheet
 from fieldwright.connectors.files.workbook import Workbook
 from fieldwright.pipeline import environment, registry
 from fieldwright.pipeline.definition import ConnectorDefinition

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from fieldwright.connectors.files.excel import choose_sheet
+from fieldwright.connectors.files.sheets import choose_sheet
 from fieldwright.connectors.files.sink import Target
 from fieldwright.connectors.files.table import Cells, TableSink, cell_text
 from fieldwright.connectors.files.text import encodable

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from fieldwright.connectors.http.client import ClientSettings
+from fieldwright.connectors.http.settings import ClientSettings
 from fieldwright.connectors.sql.address import Address
 from fieldwright.records.locales import find_zone
 

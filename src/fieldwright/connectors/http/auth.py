@@ -1,38 +1,26 @@
-"""The `auth` setting of a web connector, and the signer that each kind stands for."""
+"""The `auth` setting of a web connector."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from fieldwright.connectors.http.credentials import Auth, HeaderAuth, QueryAuth, basic
 from fieldwright.connectors.http.settings import Address, Text, checking_code
 from fieldwright.expressions.python import Code
 from fieldwright.records.settings import Names, Python, Settings
 from fieldwright.records.where import Where
-
-if TYPE_CHECKING:
-    from fieldwright.ports import Host
 
 
 class Bearer(Settings):
     type: Literal["bearer"] = Field(description="Sends a fixed token as `Authorization: Bearer`.")
     token: SecretStr = Field(min_length=1, description="The token.")
 
-    def build(self, host: Host, where: Where) -> Auth:
-        token = revealed(self.token, host).removeprefix("Bearer ")
-        host.secrets.add(token)
-        return HeaderAuth("Authorization", f"Bearer {token}")
-
 
 class Basic(Settings):
     type: Literal["basic"] = Field(description="HTTP Basic authentication.")
     username: str = Field(description="The user's name.")
     password: SecretStr = Field(SecretStr(""), description="The password.")
-
-    def build(self, host: Host, where: Where) -> Auth:
-        return HeaderAuth("Authorization", basic(self.username, self.password.get_secret_value(), host.secrets))
 
 
 class ApiKey(Settings):
@@ -41,12 +29,6 @@ class ApiKey(Settings):
     name: str = Field("X-API-Key", pattern=r"^[\w.$-]+$", description="The name of the header or parameter.")
     place: Literal["header", "query"] = Field("header", alias="in", description="Where the key goes.")
     prefix: str = Field("", description="A word before the key in a header, such as `Token`.")
-
-    def build(self, host: Host, where: Where) -> Auth:
-        key = revealed(self.key, host)
-        if self.place == "query":
-            return QueryAuth(self.name, key)
-        return HeaderAuth(self.name, f"{self.prefix.strip()} {key}")
 
 
 class OAuthClient(Settings):
@@ -87,11 +69,6 @@ class OAuth2(OAuthClient):
             raise ValueError("the authorization_code grant needs authorize_url")
         return self
 
-    def build(self, host: Host, where: Where) -> Auth:
-        from fieldwright.connectors.http.oauth2 import OAuth2Auth
-
-        return OAuth2Auth(self, host, where)
-
 
 class Ebay(OAuthClient):
     type: Literal["ebay"] = Field(description="eBay's application token, or a seller's with `authorization_code`.")
@@ -106,25 +83,6 @@ class Ebay(OAuthClient):
             raise ValueError("the authorization_code grant needs ru_name")
         return self
 
-    def build(self, host: Host, where: Where) -> Auth:
-        from fieldwright.connectors.http.ebay import ApplicationAuth
-        from fieldwright.connectors.http.oauth2 import OAuth2Auth
-
-        site = "sandbox.ebay.com" if self.sandbox else "ebay.com"
-        # A refresh without scopes keeps those that the seller agreed to.
-        public = [] if self.grant == "refresh_token" else ["https://api.ebay.com/oauth/api_scope"]
-        settings = OAuth2(
-            type="oauth2",
-            **self.model_dump(include={"grant", "client_id", "client_secret", "refresh_token"}),
-            scope=self.scope or public,
-            token_url=self.token_url or f"https://api.{site}/identity/v1/oauth2/token",
-            authorize_url=self.authorize_url or f"https://auth.{site}/oauth2/authorize",
-            redirect_uri=self.ru_name or "",
-        )
-        if self.grant == "client_credentials":
-            return ApplicationAuth(settings, host, where)
-        return OAuth2Auth(settings, host, where, pkce=False)
-
 
 class OAuth1(Settings):
     type: Literal["oauth1"] = Field(description="Signs each request as OAuth 1.0a says.")
@@ -136,11 +94,6 @@ class OAuth1(Settings):
         "HMAC-SHA1", description="How requests are signed."
     )
     realm: str | None = Field(None, description="The realm, such as a NetSuite account id.")
-
-    def build(self, host: Host, where: Where) -> Auth:
-        from fieldwright.connectors.http.oauth1 import OAuth1Auth
-
-        return OAuth1Auth(self, host)
 
 
 class Jwt(Settings):
@@ -159,11 +112,6 @@ class Jwt(Settings):
             raise ValueError("give either key or key_file")
         return self
 
-    def build(self, host: Host, where: Where) -> Auth:
-        from fieldwright.connectors.http.jwt import JwtAuth
-
-        return JwtAuth(self, host, where)
-
 
 class Custom(Settings):
     type: Literal["custom"] = Field(description="Python that runs before each request.")
@@ -178,22 +126,5 @@ class Custom(Settings):
     def compiled(self, where: Where) -> Code:
         return Code(self.code, where / "code", ("request", "memory", "fetch"))
 
-    def build(self, host: Host, where: Where) -> Auth:
-        from fieldwright.connectors.http.custom import CustomAuth
-
-        return CustomAuth(self.compiled(where), host)
-
 
 AuthSettings = Annotated[Bearer | Basic | ApiKey | OAuth2 | OAuth1 | Jwt | Ebay | Custom, Field(discriminator="type")]
-
-
-def make_auth(settings: AuthSettings | None, host: Host, where: Where) -> Auth | None:
-    """`where` is that of the `auth` key. Nothing is sent before the first request."""
-    return settings.build(host, where) if settings else None
-
-
-def revealed(secret: SecretStr | None, host: Host) -> str:
-    """The secret without the white space that copying adds."""
-    text = secret.get_secret_value().strip() if secret else ""
-    host.secrets.add(text)
-    return text

@@ -13,17 +13,14 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import httpx2
 
-from fieldwright.connectors.http.credentials import Auth, HeaderAuth, Spotter, basic
+from fieldwright.connectors.http.credentials import Spotter, basic
 from fieldwright.connectors.http.settings import ClientSettings
 from fieldwright.connectors.http.throttle import Throttle, asked_wait, retry_after
 from fieldwright.connectors.http.urls import Params, query_text, with_query
 from fieldwright.connectors.http.wire import Wire, origin_of
 from fieldwright.ports import Host
 from fieldwright.records import jsontext
-from fieldwright.records.errors import InDoubt, RecordError, Unreachable
-
-__all__ = ["Auth", "Client", "ClientSettings", "HeaderAuth", "Reply"]
-
+from fieldwright.records.errors import Abort, InDoubt, RecordError, Unreachable
 
 READS = frozenset({"GET", "HEAD", "OPTIONS"})
 MOST_REDIRECTS = 10
@@ -59,6 +56,28 @@ class Reply:
         start = self.content[: 100 * _EXCERPT].decode(self.response.encoding or "utf-8", "replace")
         text = self.client.host.secrets.mask(start).strip()
         return text if len(text) <= _EXCERPT else text[:_EXCERPT] + " ..."
+
+
+class Auth:
+    """Signs requests to the root URL's origin. Called from any thread."""
+
+    def sign(self, request: httpx2.Request, client: Client) -> object:
+        """Adds the credentials, and gives whatever `renew` needs to recognise them."""
+
+    def renew(self, refused: object, client: Client) -> bool:
+        """Called after a 401. True when signing again would use other credentials."""
+        return False
+
+
+class HeaderAuth(Auth):
+    def __init__(self, name: str, value: str) -> None:
+        self.name, self.value = name, value.strip()
+        if not (self.value.isascii() and self.value.isprintable()):
+            problem = f"the credential for the {name} header holds a line break or a character outside ASCII"
+            raise Abort(problem, "Copy it again.")
+
+    def sign(self, request: httpx2.Request, client: Client) -> None:
+        request.headers[self.name] = self.value
 
 
 @dataclass(slots=True)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fieldwright.connectors.http.auth import AuthSettings, make_auth
-from fieldwright.connectors.http.client import Client
-from fieldwright.connectors.http.credentials import Auth
+from fieldwright.connectors.http.auth import AuthSettings
+from fieldwright.connectors.http.client import Auth, Client
 from fieldwright.connectors.http.resources import Endpoints, ResourceSettings
 from fieldwright.connectors.http.settings import ClientSettings
+from fieldwright.connectors.http.signers import make_auth
 from fieldwright.ports import Connector, Host
 from fieldwright.records.errors import NoSuchResource
 from fieldwright.records.names import suggest

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from fieldwright.connectors.http.auth import make_auth
 from fieldwright.connectors.http.client import Client
 from fieldwright.connectors.http.oauth2 import Consent, OAuth2Auth
+from fieldwright.connectors.http.signers import make_auth
 from fieldwright.ports import Connector
 from fieldwright.records.errors import Abort
 

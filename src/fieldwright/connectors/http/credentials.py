@@ -1,4 +1,4 @@
-"""How credentials get onto a request, and into the run's list of secrets."""
+"""How credentials get into the run's list of secrets."""
 
 from __future__ import annotations
 
@@ -6,16 +6,11 @@ import base64
 import re
 import threading
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-import httpx2
+from pydantic import SecretStr
 
-from fieldwright.connectors.http.urls import with_params
-from fieldwright.records.errors import Abort
+from fieldwright.ports import Host
 from fieldwright.records.secrets import Secrets
-
-if TYPE_CHECKING:
-    from fieldwright.connectors.http.client import Client
 
 _NAMES = re.compile(
     r"authorization|cookie|(^|[-_])auth$|(api|access|subscription)[-_]?key|token$|secret|passw|session([-_]?id)?$", re.I
@@ -25,34 +20,11 @@ _SHORTEST_COOKIE = 8  # shorter ones are preferences such as `en-GB`
 _MOST_NOTED = 200  # some credentials change with every request, and each one slows all masking
 
 
-class Auth:
-    """Signs requests to the root URL's origin. Called from any thread."""
-
-    def sign(self, request: httpx2.Request, client: Client) -> object:
-        """Adds the credentials, and gives whatever `renew` needs to recognise them."""
-
-    def renew(self, refused: object, client: Client) -> bool:
-        """Called after a 401. True when signing again would use other credentials."""
-        return False
-
-
-class HeaderAuth(Auth):
-    def __init__(self, name: str, value: str) -> None:
-        self.name, self.value = name, value.strip()
-        if not (self.value.isascii() and self.value.isprintable()):
-            problem = f"the credential for the {name} header holds a line break or a character outside ASCII"
-            raise Abort(problem, "Copy it again.")
-
-    def sign(self, request: httpx2.Request, client: Client) -> None:
-        request.headers[self.name] = self.value
-
-
-class QueryAuth(Auth):
-    def __init__(self, name: str, value: str) -> None:
-        self.name, self.value = name, value
-
-    def sign(self, request: httpx2.Request, client: Client) -> None:
-        request.url = httpx2.URL(with_params(str(request.url), {self.name: self.value}))
+def revealed(secret: SecretStr | None, host: Host) -> str:
+    """The secret without the white space that copying adds."""
+    text = secret.get_secret_value().strip() if secret else ""
+    host.secrets.add(text)
+    return text
 
 
 def basic(username: str, password: str, secrets: Secrets) -> str:

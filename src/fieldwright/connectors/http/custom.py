@@ -7,8 +7,7 @@ from typing import Any
 
 import httpx2
 
-from fieldwright.connectors.http.client import Client, checked_header
-from fieldwright.connectors.http.credentials import Auth
+from fieldwright.connectors.http.client import Auth, Client, checked_header
 from fieldwright.connectors.http.tokens import FORM, log_in
 from fieldwright.connectors.http.urls import query_text, with_params
 from fieldwright.expressions.python import Code, explained

@@ -1,12 +1,13 @@
-"""eBay's application token, kept between runs: an application gets only 1,000 of them a day."""
+"""eBay's dialect of OAuth 2."""
 
 from __future__ import annotations
 
 import hashlib
 import time
 
-from fieldwright.connectors.http.auth import OAuth2, revealed
+from fieldwright.connectors.http.auth import Ebay, OAuth2
 from fieldwright.connectors.http.client import Client
+from fieldwright.connectors.http.credentials import revealed
 from fieldwright.connectors.http.oauth2 import OAuth2Auth
 from fieldwright.ports import Host
 from fieldwright.records.values import Record
@@ -15,7 +16,26 @@ from fieldwright.records.where import Where
 _WORTH_USING = 300  # seconds of life that a stored token must have left
 
 
+def ebay_auth(given: Ebay, host: Host, where: Where) -> OAuth2Auth:
+    site = "sandbox.ebay.com" if given.sandbox else "ebay.com"
+    # A refresh without scopes keeps those that the seller agreed to.
+    public = [] if given.grant == "refresh_token" else ["https://api.ebay.com/oauth/api_scope"]
+    settings = OAuth2(
+        type="oauth2",
+        **given.model_dump(include={"grant", "client_id", "client_secret", "refresh_token"}),
+        scope=given.scope or public,
+        token_url=given.token_url or f"https://api.{site}/identity/v1/oauth2/token",
+        authorize_url=given.authorize_url or f"https://auth.{site}/oauth2/authorize",
+        redirect_uri=given.ru_name or "",
+    )
+    if given.grant == "client_credentials":
+        return ApplicationAuth(settings, host, where)
+    return OAuth2Auth(settings, host, where, pkce=False)
+
+
 class ApplicationAuth(OAuth2Auth):
+    """The application's token is kept between runs, since it gets only 1,000 of them a day."""
+
     def __init__(self, settings: OAuth2, host: Host, where: Where) -> None:
         super().__init__(settings, host, where)
         owner = [settings.token_url, settings.client_id, revealed(settings.client_secret, host), *settings.scope]

@@ -9,8 +9,9 @@ from typing import Literal
 from joserfc import jwk, jwt
 from joserfc.errors import JoseError
 
-from fieldwright.connectors.http.auth import Jwt, revealed
+from fieldwright.connectors.http.auth import Jwt
 from fieldwright.connectors.http.client import Client
+from fieldwright.connectors.http.credentials import revealed
 from fieldwright.connectors.http.tokens import TokenAuth, request_token
 from fieldwright.connectors.http.urls import query_text
 from fieldwright.ports import Host

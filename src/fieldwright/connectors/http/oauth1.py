@@ -11,9 +11,9 @@ import httpx2
 from authlib.oauth1 import ClientAuth
 from authlib.oauth1.rfc5849.signature import generate_signature_base_string
 
-from fieldwright.connectors.http.auth import OAuth1, revealed
-from fieldwright.connectors.http.client import Client
-from fieldwright.connectors.http.credentials import Auth
+from fieldwright.connectors.http.auth import OAuth1
+from fieldwright.connectors.http.client import Auth, Client
+from fieldwright.connectors.http.credentials import revealed
 from fieldwright.connectors.http.tokens import FORM
 from fieldwright.ports import Host
 from fieldwright.records.errors import Abort

@@ -12,8 +12,9 @@ from authlib.oauth2.auth import ClientAuth
 from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-from fieldwright.connectors.http.auth import OAuth2, revealed
+from fieldwright.connectors.http.auth import OAuth2
 from fieldwright.connectors.http.client import Client
+from fieldwright.connectors.http.credentials import revealed
 from fieldwright.connectors.http.tokens import TokenAuth, request_token
 from fieldwright.ports import Host
 from fieldwright.records.errors import Abort, Unreachable

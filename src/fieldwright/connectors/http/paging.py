@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urljoin, urlsplit
 
 from pydantic import Field, model_validator
 
+from fieldwright.connectors.http.call import Call
+from fieldwright.connectors.http.client import Client, Reply
 from fieldwright.connectors.http.signposts import NO, at, counts_pages, next_link, sign_of_more
 from fieldwright.connectors.http.urls import secured, with_params
 from fieldwright.records import paths
@@ -16,10 +18,6 @@ from fieldwright.records.errors import Abort
 from fieldwright.records.names import suggest
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import ABSENT, Record, as_text, is_blank, show
-
-if TYPE_CHECKING:
-    from fieldwright.connectors.http.client import Client, Reply
-    from fieldwright.connectors.http.request import Call
 
 _COUNTER = re.compile(r"(?:page(?:_?n[a-z]*)?|offset|skip|start)(?:\]|%5D)?[=/]\d+\b", re.I)
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fieldwright.connectors.http import bodies
+from fieldwright.connectors.http.call import Call
+from fieldwright.connectors.http.client import Client
 from fieldwright.connectors.http.paging import PagingSettings
 from fieldwright.connectors.http.templates import Snippets, Template, Value
 from fieldwright.records import jsontext
@@ -20,9 +19,6 @@ from fieldwright.records.errors import RecordError
 from fieldwright.records.settings import Names, Python, Settings
 from fieldwright.records.values import as_text, without_bookkeeping
 from fieldwright.records.where import Where
-
-if TYPE_CHECKING:
-    from fieldwright.connectors.http.client import Client, Reply
 
 _WITH_BODY = ("POST", "PUT", "PATCH")
 _NOT_PYTHON = re.compile(r"\s*(<|(query|mutation)\b|\{\s*\w+\s*\{)")
@@ -83,43 +79,6 @@ class RequestSettings(Settings):
     @property
     def has_body(self) -> bool:
         return self.send_body and (self.body is not None or self.method in _WITH_BODY)
-
-
-@dataclass(slots=True)
-class Call:
-    """One request with all its code evaluated, which any thread may send."""
-
-    method: str
-    url: str
-    headers: dict[str, str]
-    cookies: dict[str, str]
-    timeout: float
-    repeatable: bool
-    kind: str
-    value: Any = None  # the body before it was encoded
-    content: bytes | None = None
-    parts: list[tuple[str, str | None, bytes | Path, str | None]] = field(default_factory=list)  # name, file, _, type
-
-    def with_body(self, value: Any) -> Call:
-        return replace(self, value=value, content=bodies.encoded(value, self.kind))
-
-    def send(self, client: Client, save_to: Path | None = None) -> Reply:
-        with ExitStack() as files:
-            multipart = [
-                (name, (filename, files.enter_context(part.open("rb")) if isinstance(part, Path) else part, media))
-                for name, filename, part, media in self.parts
-            ]
-            return client.send(
-                self.method,
-                self.url,
-                headers=self.headers,
-                cookies=self.cookies,
-                content=self.content,
-                multipart=multipart,
-                timeout=self.timeout,
-                repeatable=self.repeatable,
-                save_to=save_to,
-            )
 
 
 class Request:

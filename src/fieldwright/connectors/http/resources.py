@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fieldwright.connectors.http.answer import Answer
+from fieldwright.connectors.http.call import Call
 from fieldwright.connectors.http.client import Client, Reply
-from fieldwright.connectors.http.request import Call, Request, RequestSettings
+from fieldwright.connectors.http.request import Request, RequestSettings
 from fieldwright.connectors.http.settings import checking_code
 from fieldwright.connectors.http.templates import Snippets
 from fieldwright.expressions.python import Code, explained

@@ -10,8 +10,7 @@ from typing import Any
 
 import httpx2
 
-from fieldwright.connectors.http.client import Client
-from fieldwright.connectors.http.credentials import Auth
+from fieldwright.connectors.http.client import Auth, Client
 from fieldwright.connectors.http.wire import NotSent
 from fieldwright.records.errors import Abort, RecordError, Unreachable
 from fieldwright.records.values import Record

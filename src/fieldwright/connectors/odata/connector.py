@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from fieldwright.connectors.http.auth import make_auth
 from fieldwright.connectors.http.client import Client
+from fieldwright.connectors.http.signers import make_auth
 from fieldwright.connectors.http.singly import OneByOne
 from fieldwright.connectors.odata import operations, source
 from fieldwright.connectors.odata.layout import Layout

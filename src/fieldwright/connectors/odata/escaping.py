@@ -8,25 +8,23 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 from fieldwright.connectors.odata import values
 from fieldwright.connectors.odata.columns import BIND
+from fieldwright.connectors.odata.entityset import EntitySet
 from fieldwright.connectors.odata.multipart import Call, Unit
 from fieldwright.connectors.odata.service import Outcome
 from fieldwright.records import jsontext
 from fieldwright.records.errors import InDoubt, RecordError, Unreachable
 from fieldwright.records.values import show
 
-if TYPE_CHECKING:
-    from fieldwright.connectors.odata.table import ODataTable
-
 _ESCAPED = re.compile(r"(\w+)\(([^()]*%[^()]*)\)")
 _FIT_FOR_A_REQUEST_LINE = re.compile(r"[^\s#?%]+")
 
 
-def answers(table: ODataTable, units: list[Unit]) -> dict[Unit, Outcome]:
+def answers(table: EntitySet, units: list[Unit]) -> dict[Unit, Outcome]:
     service, outcomes = table.service, _misread(table, units)
     safe = [unit for unit in units if unit not in outcomes]
     outcomes.update(zip(safe, service.run(safe), strict=True))
@@ -46,7 +44,7 @@ def answers(table: ODataTable, units: list[Unit]) -> dict[Unit, Outcome]:
     return outcomes | {unit: got for unit, got in again if isinstance(got, list)}
 
 
-def _misread(table: ODataTable, units: list[Unit]) -> dict[Unit, Outcome]:
+def _misread(table: EntitySet, units: list[Unit]) -> dict[Unit, Outcome]:
     """The units that would reach another record: `A%2F1` may be a key too, beside `A/1`."""
     named: dict[str, dict[str, list[Unit]]] = defaultdict(lambda: defaultdict(list))
     for unit in units:

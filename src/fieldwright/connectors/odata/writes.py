@@ -5,28 +5,26 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fieldwright.connectors.http.urls import query_text
 from fieldwright.connectors.odata import dataverse, escaping, values
 from fieldwright.connectors.odata.columns import BIND, Binding, Reference
+from fieldwright.connectors.odata.entityset import EntitySet
 from fieldwright.connectors.odata.multipart import Call, Part, Unit
 from fieldwright.connectors.odata.service import MOST_CALLS
 from fieldwright.records import jsontext
 from fieldwright.records.errors import InDoubt, PartlyWritten, RecordError
 from fieldwright.records.values import Record, show
 
-if TYPE_CHECKING:
-    from fieldwright.connectors.odata.table import ODataTable
-
 _MINIMAL = {"Prefer": "return=minimal"}
 
 
 class Writes:
-    def __init__(self, table: ODataTable) -> None:
+    def __init__(self, table: EntitySet) -> None:
         self._table, self._service = table, table.service
         self._dataverse = table.service.metadata.dataverse
-        self._creates: dict[Call, ODataTable] = {}
+        self._creates: dict[Call, EntitySet] = {}
 
     def create(self, records: list[Record]) -> list[Any]:
         return self._send([None] * len(records), lambda n: self._create(self._table, records[n]))
@@ -75,7 +73,7 @@ class Writes:
     def _call(self, method: str, path: str, body: Record | None = None, headers: Record | None = None) -> Call:
         return Call(method, path, body, headers or {}, next(self._service.numbers))
 
-    def _body(self, table: ODataTable, record: Record) -> Record:
+    def _body(self, table: EntitySet, record: Record) -> Record:
         body: Record = {}
         for name, value in record.items():
             if name in table.layout.columns:
@@ -86,7 +84,7 @@ class Writes:
                 table.layout.check([name])
         return body
 
-    def _create(self, table: ODataTable, record: Record, parent: Record | None = None) -> Iterator[Call]:
+    def _create(self, table: EntitySet, record: Record, parent: Record | None = None) -> Iterator[Call]:
         layout, entity = table.layout, table.layout.entity
         body = self._body(table, record) | (parent or {})
         for name in [name for name, value in body.items() if value is None and name.endswith(BIND)]:
@@ -120,7 +118,7 @@ class Writes:
         if state:
             yield self._call("PATCH", f"${call.number}", state, {"If-Match": "*"})
 
-    def _update(self, table: ODataTable, id_: Any, record: Record, before: _Before) -> Iterator[Call]:
+    def _update(self, table: EntitySet, id_: Any, record: Record, before: _Before) -> Iterator[Call]:
         path = table.layout.address(id_)
         body = self._body(table, before.sparing_siblings(id_, record))
         # OData 4.0 has no null for a binding. Dataverse takes one.
@@ -147,7 +145,7 @@ class Writes:
             for child in edits.create:
                 yield from self._create(related, child | {relation.inverse: id_})
 
-    def _relink(self, path: str, related: ODataTable, held: Sequence[Any], wanted: Sequence[Any]) -> Iterator[Call]:
+    def _relink(self, path: str, related: EntitySet, held: Sequence[Any], wanted: Sequence[Any]) -> Iterator[Call]:
         root = self._service.client.url.rstrip("/")
         old, new = ([f"{root}/{related.layout.address(id_)}" for id_ in ids] for ids in (held, wanted))
         for link in sorted(set(old) - set(new)):
@@ -155,7 +153,7 @@ class Writes:
         for link in sorted(set(new) - set(old)):
             yield self._call("POST", path, {"@odata.id": link})
 
-    def _deletes(self, table: ODataTable, ids: Sequence[Any], owned: Sequence[Sequence[str]]) -> dict[Any, list[Call]]:
+    def _deletes(self, table: EntitySet, ids: Sequence[Any], owned: Sequence[Sequence[str]]) -> dict[Any, list[Call]]:
         """For each record, the calls that delete its children and then itself."""
         calls: dict[Any, list[Call]] = {id_: [] for id_ in ids}
         for name in dict.fromkeys(path[0] for path in owned if ids):
@@ -174,7 +172,7 @@ class Writes:
 class _Before:
     """What an update must know of its records, read once for all of them."""
 
-    def __init__(self, table: ODataTable, changes: list[tuple[Any, Record]]) -> None:
+    def __init__(self, table: EntitySet, changes: list[tuple[Any, Record]]) -> None:
         layout, ids = table.layout, [id_ for id_, _ in changes]
         names = dict.fromkeys(name for _, record in changes for name in record)
         columns = {name: layout.columns.get(name) for name in names}
@@ -204,7 +202,7 @@ class _Before:
         return record
 
 
-def _new_id(table: ODataTable, call: Call, part: Part) -> Any:
+def _new_id(table: EntitySet, call: Call, part: Part) -> Any:
     entity = table.layout.entity
     with suppress(ValueError, KeyError, TypeError):
         return values.id_of(entity, jsontext.loads(part.content))

@@ -5,20 +5,18 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from fieldwright.connectors.odoo.calls import call_from_code
 from fieldwright.connectors.odoo.domains import domain_for, sendable
 from fieldwright.connectors.odoo.links import field_named
 from fieldwright.connectors.odoo.model import Description, Model
-from fieldwright.connectors.odoo.prefetch import Group
+from fieldwright.connectors.odoo.prefetch import Cache, Group
 from fieldwright.connectors.odoo.values import EMPTY, RELATIONS, X2MANY, record_id
+from fieldwright.ports import Host
 from fieldwright.records.errors import RecordError
 from fieldwright.records.names import suggest
 from fieldwright.records.values import ABSENT, Link, Record
-
-if TYPE_CHECKING:
-    from fieldwright.connectors.odoo.environment import Environment
 
 _OF_THE_MODEL = frozenset(
     {
@@ -32,13 +30,30 @@ def only_on_the_server(what: str, remedy: str) -> RecordError:
     return RecordError(f"{what} works only inside Odoo, and env calls Odoo from outside", remedy, final=True)
 
 
+class Env(Protocol):
+    """What a recordset uses of the `env` that it belongs to."""
+
+    host: Host
+    cache: Cache
+
+    @property
+    def context(self) -> Record: ...
+
+    @property
+    def cr(self) -> NoReturn: ...
+
+    def __call__(self, *, context: Record) -> Env: ...
+
+    def __getitem__(self, name: str) -> Recordset: ...
+
+
 class Recordset:
     """`env[name]` has no ids at all, and calls methods on the model. `many` is set for what is a list by nature."""
 
     __slots__ = ("_group", "_ids", "_many", "_model", "_unbound", "env")
 
     def __init__(
-        self, env: Environment, model: Model, ids: Iterable[int] | None, group: Group | None = None, many: bool = False
+        self, env: Env, model: Model, ids: Iterable[int] | None, group: Group | None = None, many: bool = False
     ) -> None:
         own = tuple(ids or ())
         self.env, self._model, self._ids, self._unbound, self._many = env, model, own, ids is None, many

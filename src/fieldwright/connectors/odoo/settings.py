@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from fieldwright.connectors.http.client import ClientSettings
+from fieldwright.connectors.http.settings import ClientSettings
 
 
 class OdooSettings(ClientSettings):

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fieldwright.connectors.http.request import Call
+from fieldwright.connectors.http.call import Call
 from fieldwright.records import paths
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError, SkipRecord
 from fieldwright.records.values import ABSENT, Record, as_text, is_blank, without_bookkeeping
 from fieldwright.steps.base import StepContext
+from fieldwright.steps.http.builder import Builder
 from fieldwright.steps.http.config import SendIfChanged
 from fieldwright.steps.http.digests import digest, fingerprint
-from fieldwright.steps.http.sender import Builder, Job
+from fieldwright.steps.http.job import Job
 
 
 class Changes:

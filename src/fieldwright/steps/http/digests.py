@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fieldwright.connectors.http.request import Call
+from fieldwright.connectors.http.call import Call
 from fieldwright.records.values import as_text
 
 

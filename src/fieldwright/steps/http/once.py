@@ -7,8 +7,8 @@ from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
 from fieldwright.steps.base import WorkNotes
 from fieldwright.steps.http.digests import digest
+from fieldwright.steps.http.job import IN_DOUBT, Job
 from fieldwright.steps.http.receipts import as_kept, as_reply
-from fieldwright.steps.http.sender import IN_DOUBT, Job
 
 
 class Once:

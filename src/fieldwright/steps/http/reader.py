@@ -12,8 +12,9 @@ from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.values import BOOKKEEPING, Record, as_text
 from fieldwright.records.where import Where
 from fieldwright.steps.http.attachments import Downloads
+from fieldwright.steps.http.builder import PARAMS
 from fieldwright.steps.http.config import HttpConfig
-from fieldwright.steps.http.sender import PARAMS, Job
+from fieldwright.steps.http.job import Job
 
 _PARAMS = (*PARAMS, "data", "response")
 

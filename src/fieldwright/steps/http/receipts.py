@@ -5,14 +5,14 @@ from __future__ import annotations
 import httpx2
 
 from fieldwright.connectors.http.answer import GraphqlError
+from fieldwright.connectors.http.call import Call
 from fieldwright.connectors.http.client import Client, Reply
-from fieldwright.connectors.http.request import Call
 from fieldwright.expressions.python import explained
 from fieldwright.records.errors import CONTROL
 from fieldwright.records.values import Record
 from fieldwright.steps.base import State
 from fieldwright.steps.http.digests import digest, fingerprint
-from fieldwright.steps.http.sender import Job
+from fieldwright.steps.http.job import Job
 
 _LONGEST_KEPT = 1_000_000  # bytes of an answer
 _NOT_AGAIN = "The server took the request, so fieldwright retry reads this answer again and does not resend it."

@@ -18,12 +18,14 @@ from fieldwright.records.errors import CONTROL, Abort, RecordError, SkipRecord
 from fieldwright.records.values import ACTION, ERROR, Record
 from fieldwright.steps.base import Step
 from fieldwright.steps.http.attachments import Downloads
+from fieldwright.steps.http.builder import Builder
 from fieldwright.steps.http.changes import Changes
 from fieldwright.steps.http.config import HttpConfig
+from fieldwright.steps.http.job import Job
 from fieldwright.steps.http.once import Once
 from fieldwright.steps.http.reader import Page, Reader
 from fieldwright.steps.http.receipts import Receipts
-from fieldwright.steps.http.sender import Builder, Job, Sender
+from fieldwright.steps.http.sender import Sender
 from fieldwright.steps.incremental import Incremental
 
 _READS_AT_ONCE = 8
