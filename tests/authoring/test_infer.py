@@ -127,6 +127,14 @@ def test_dotted_destinations_are_split(project, infer):
     assert fieldwright.Mapper(fields_of(infer("m.yaml", split=True))).map(record) == expected
 
 
+def test_a_rule_that_is_an_alias_survives_a_change_between_braces(project, infer):
+    text = "x-rule: &rule {from: q}\nfields: {h: *rule, a.b: *rule}\n"
+    project.file("s.csv", "q,w\n1,2\n")
+    project.file("m.yaml", text)
+    assert infer("s.csv", into="m.yaml") == text.replace("*rule}", "*rule, w: w}")
+    assert infer("s.csv", into="m.yaml", split=True).endswith("{h: *rule, a: {fields: {b: *rule}}, w: w}\n")
+
+
 def test_the_schema_of_a_mapping(project, infer):
     day = {"from": "d", "type": "date", "optional": True}
     project.pipeline(const({"a": "x"}), mapping(name="a", day=day, lines={"items": {"n": {"value": 1}}}))

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 from fieldwright.authoring.shapes import Shape
-from fieldwright.records import yamltext
+from fieldwright.authoring.spelling import inline, one_line
 from fieldwright.records.names import loose
 from fieldwright.records.paths import Path
-from fieldwright.records.values import Record, as_text, is_bookkeeping
+from fieldwright.records.values import Record, is_bookkeeping
 
 DEEPEST = 6  # levels of rules; what lies deeper is copied whole
-_PLAIN = re.compile(r"[^\W\d][\w.@/-]*( [\w.@/-]+)*")
-_YAML_1_1 = {"y", "n", "yes", "no", "on", "off"}  # editors and other tools read these as booleans
 
 
 @dataclass
@@ -128,22 +124,3 @@ def _rule(draft: Draft) -> str:
         return inline(as_data(draft))
     options = "".join(f"{name}: {inline(value)}, " for name, value in draft.options.items())
     return f"{{{options}{draft.nesting}: {{{flow(draft.children)}}}}}"
-
-
-def inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{inline(name)}: {inline(inner)}" for name, inner in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(inline, value))}]"
-    if isinstance(value, float | Decimal):
-        return as_text(value) if "." in as_text(value) else f"{as_text(value)}.0"
-    if not isinstance(value, str):
-        return json.dumps(value)
-    if _PLAIN.fullmatch(value) and yamltext.scalar(value) == value and value.lower() not in _YAML_1_1:
-        return value
-    return one_line(json.dumps(value, ensure_ascii=False))
-
-
-def one_line(text: str) -> str:
-    """Escapes what YAML would refuse, or take for the end of a line."""
-    return "".join(c if c.isprintable() else f"\\u{ord(c):04x}" if c <= "\uffff" else f"\\U{ord(c):08x}" for c in text)

@@ -10,9 +10,11 @@ from typing import Any
 
 from fieldwright.authoring import drafts, previewing
 from fieldwright.authoring.checking import Checker
-from fieldwright.authoring.editing import MappingFile, step_lists
+from fieldwright.authoring.editing import MappingFile
 from fieldwright.authoring.json_schema import as_schema
+from fieldwright.authoring.locating import step_lists
 from fieldwright.authoring.shapes import Shape, of_rules, of_values
+from fieldwright.authoring.spelling import one_line
 from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import SAMPLED, Survey
@@ -66,7 +68,7 @@ def infer(request: Request) -> Inferred:
         new, left_over = drafts.copying(source, needs(file.tree).paths if file else ()), []
     if file is None:
         lines = ["fields:", *drafts.block(drafts.split(new) if request.split else new, "  ")] if new else ["fields: {}"]
-        return Inferred("\n".join([*lines, *(f"# {drafts.one_line(line)}" for line in left_over), ""]), notes)
+        return Inferred("\n".join([*lines, *(f"# {one_line(line)}" for line in left_over), ""]), notes)
     count = file.add(new)
     # A mapping in braces has no room for comments.
     notes += [f"{one.dest}: {one.comment}" for one in new if one.comment and one.comment not in file.text]

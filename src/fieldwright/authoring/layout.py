@@ -35,6 +35,18 @@ class Node:
             return [entry.value.plain() for entry in self.entries]
         return {entry.name: entry.value.plain() for entry in self.entries}
 
+    @property
+    def named(self) -> dict[Any, Entry]:
+        return {entry.name: entry for entry in self.entries or ()}
+
+    def meant_by(self, node: Node) -> Node:
+        """The node itself or, for an alias, the latest one in here with its anchor."""
+        if not node.alias:
+            return node
+        return [one for one in self.walk() if one.anchor == node.anchor and not one.alias and one.start < node.start][
+            -1
+        ]
+
     def place(self, name: str | int) -> int | None:
         return next((n for n, entry in enumerate(self.entries or ()) if entry.name == name), None)
 
@@ -71,6 +83,14 @@ def line_start(text: str, index: int) -> int:
 
 def line_end(text: str, index: int) -> int:
     return len(text) if (found := text.find("\n", index)) < 0 else found
+
+
+def column_of(text: str, index: int) -> int:
+    return index - line_start(text, index)
+
+
+def starts_line(text: str, index: int) -> bool:
+    return not text[line_start(text, index) : index].strip()
 
 
 def _node(event: Any, stream: Iterator[Any], text: str) -> Node:

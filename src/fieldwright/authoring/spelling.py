@@ -2,13 +2,38 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
-from fieldwright.authoring.drafts import inline
+from fieldwright.records import yamltext
+from fieldwright.records.values import as_text
 
 WIDTH = 100
+_PLAIN = re.compile(r"[^\W\d][\w.@/-]*( [\w.@/-]+)*")
+_YAML_1_1 = {"y", "n", "yes", "no", "on", "off"}  # editors and other tools read these as booleans
 _ROOMY = ("fields", "items", "steps", "connectors", "field_map", "value_map")  # they grow, an entry to a line
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(name)}: {inline(inner)}" for name, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline, value))}]"
+    if isinstance(value, float | Decimal):
+        return as_text(value) if "." in as_text(value) else f"{as_text(value)}.0"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if _PLAIN.fullmatch(value) and yamltext.scalar(value) == value and value.lower() not in _YAML_1_1:
+        return value
+    return one_line(json.dumps(value, ensure_ascii=False))
+
+
+def one_line(text: str) -> str:
+    """Escapes what YAML would refuse, or take for the end of a line."""
+    return "".join(c if c.isprintable() else f"\\u{ord(c):04x}" if c <= "\uffff" else f"\\U{ord(c):08x}" for c in text)
 
 
 def after_colon(value: Any, column: int, name: Any = None, indent: int = 2) -> tuple[str, list[str]]:

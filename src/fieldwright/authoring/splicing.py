@@ -10,8 +10,8 @@ from typing import Any
 from ruamel.yaml.error import YAMLError
 
 from fieldwright.authoring import layout, spelling
-from fieldwright.authoring.drafts import inline, one_line
-from fieldwright.authoring.layout import Entry, Node, line_end, line_start, next_token
+from fieldwright.authoring.layout import Entry, Node, column_of, line_end, line_start, next_token, starts_line
+from fieldwright.authoring.spelling import inline, one_line
 from fieldwright.records.errors import Abort
 from fieldwright.records.where import KeyPath
 
@@ -142,7 +142,7 @@ class Document:
         if node.alias:
             raise _borrowed(node.anchor)
         one, other = (node.entries or [])[place : place + 2]
-        whole = not node.flow and self._starts_line(one.start)
+        whole = not node.flow and starts_line(self.text, one.start)
         (a, b), (c, d) = (
             (self._with_comments(entry) if whole else entry.start, self._end(node, entry)) for entry in (one, other)
         )
@@ -208,7 +208,7 @@ class Document:
             lead = "" if node.start < node.end else " " if self.text[entry.opened - 1] == ":" else ": "
             yield [(node.start, node.end, lead + f"{anchor} {inline(value)}".lstrip())]
             return
-        column, end = self._column(entry.start), self._end(holder, entry)
+        column, end = column_of(self.text, entry.start), self._end(holder, entry)
         comment = self.text[slice(*self._comment(holder, entry))]
         lines = self.text[entry.opened : end].split("\n")[1:] if node.style in ("|", ">") else []
         indent = next((len(line) - len(line.lstrip()) - column for line in lines if line.strip()), 2)
@@ -228,19 +228,19 @@ class Document:
             text = ", ".join(flat)
             yield [(near.value.end, near.value.end, f", {text}") if place else (near.start, near.start, f"{text}, ")]
             return
-        column = self._column(near.start)
+        column = column_of(self.text, near.start)
         roomy = [line for key, value in pairs for line in spelling.entry(key, value, column)]
         for lines in (roomy, [f"{' ' * column}{'- ' * node.is_list}{line}" for line in flat]):
             if place:
                 yield [(end := self._end(node, near), end, "\n" + "\n".join(lines))]
             else:
-                start = self._with_comments(near) if self._starts_line(near.start) else near.start
+                start = self._with_comments(near) if starts_line(self.text, near.start) else near.start
                 yield [(start, start, "\n".join(lines)[column:] + "\n" + " " * column)]
 
     def _cut_from_block(self, path: KeyPath, holder: Node, entry: Entry) -> list[Edit]:
         end, entries = self._end(holder, entry), holder.entries or []
         empty = "[]" if holder.is_list else "{}"
-        if self._starts_line(entry.start):
+        if starts_line(self.text, entry.start):
             cut = (max(line_start(self.text, entry.start) - 1, 0), end, "")
             if len(entries) > 1:
                 return [cut]
@@ -270,7 +270,7 @@ class Document:
             else:
                 start = before
         rest = text[end : line_end(text, end)].strip()
-        if self._starts_line(start) and rest[:1] in ("", "#"):
+        if starts_line(self.text, start) and rest[:1] in ("", "#"):
             start, end = line_start(text, start) - 1, line_end(text, end)
         return [(start, end, " " if text[end] == "#" else ""), *commas]
 
@@ -287,18 +287,12 @@ class Document:
         return entry.value.end if holder.flow else line_end(self.text, entry.value.end)
 
     def _with_comments(self, entry: Entry) -> int:
-        start, column = entry.start, self._column(entry.start)
+        start, column = entry.start, column_of(self.text, entry.start)
         while (above := line_start(self.text, start - column - 1)) < start - column and start > column:
             if not self.text.startswith(" " * column + "#", above):
                 break
             start = above + column
         return start
-
-    def _column(self, index: int) -> int:
-        return index - line_start(self.text, index)
-
-    def _starts_line(self, index: int) -> bool:
-        return not self.text[line_start(self.text, index) : index].strip()
 
 
 def _borrowed(anchor: str | None) -> Abort:
