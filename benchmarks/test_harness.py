@@ -1,5 +1,7 @@
 """The harness notices a wrong or failing contender, and every pipeline that needs no server still runs."""
 
+import contextlib
+
 import pytest
 
 from benchmarks import cache, contest, outputs, report
@@ -20,6 +22,17 @@ def test_the_pipeline_runs(hold, name):
     result = hold(name, Fieldwright())
     assert result.sound, report.section(result)
     assert all(one.output.records for one in result.measurements)
+
+
+def test_a_wide_case_is_timed_at_two_sizes_and_its_counts_are_checked(hold, monkeypatch):
+    wide = KNOWN["Wide"]
+    monkeypatch.setattr(wide, "servers", contextlib.nullcontext)
+    monkeypatch.setattr(wide, "cases", {"columns": wide.cases["columns"]})
+    result = hold("Wide", *wide.contenders)
+    assert result.sound and "Growth" in report.section(result)
+    columns = wide.cases["columns"]
+    monkeypatch.setattr(wide, "cases", {"wrong": lambda case: (columns(case), case.run("miscounted", 1, written=1))})
+    assert "**gave {'written': 20}, not {'written': 1}**" in report.section(hold("Wide", Fieldwright()))
 
 
 @pytest.mark.parametrize("share", [1, 0.5])

@@ -56,7 +56,7 @@ def authoring(case):
     count = case.customers(100_000)
     printed = case.command("`infer`", count, "infer", "customers.csv", "--limit", str(count))
     case.expect(b"CreditLimit" in printed, True)
-    count = case.scaled(2000)
+    count = case.scaled(1000)
     rules = {f"f{n}": {"code": f"record.City[:{n}]"} if n % 2 else "Email" for n in range(count)}
     case.pipeline(CUSTOMERS, step("map", fields=rules), OUT)
     case.command("`check` as many rules", count, "check", "pipeline.yaml")

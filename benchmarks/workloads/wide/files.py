@@ -7,9 +7,9 @@ from tests.support.project import read, step
 
 def formats(case):
     for label, connector, name, make, count, settings in (
-        ("a JSON array", "json", "customers.json", material.customers_json, 300_000, {"root": "data"}),
+        ("a JSON array of 120 MB", "json", "customers.json", material.customers_json, 300_000, {"root": "data"}),
         ("XML", "xml", "customers.xml", material.customers_xml, 50_000, {}),
-        ("YAML", "yaml", "customers.yaml", material.customers_yaml, 10_000, {}),
+        ("YAML", "yaml", "customers.yaml", material.customers_yaml, 5000, {}),
     ):
         case.give(name, make(count := case.scaled(count)))
         case.pipeline(read(name, connector, **settings), MAP, OUT)
@@ -23,7 +23,7 @@ def formats(case):
 def workbook(case):
     case.give("customers.xlsx", material.customers_xlsx(count := case.scaled(850_000)))
     case.pipeline(read("customers", "excel"), MAP, OUT)
-    case.run("read a workbook of 100 MB", count, written=count)
+    case.run("read a workbook of 110 MB", count, written=count)
 
 
 def many_files(case):
