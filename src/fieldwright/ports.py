@@ -240,6 +240,7 @@ class ChildEdits:
 class Table(Protocol):
     """A resource that can be synced. Values in and out have the types of `resource.fields`.
 
+    One that remembers what it has read also has `refresh()`, which forgets that.
     Reads see archived records, take any number of values, and give rows of `(*fields, id)`.
     A write gets at most `resource.write_size` rows, is committed when it returns, and is atomic unless it raises
     `PartlyWritten`.

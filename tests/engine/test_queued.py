@@ -49,6 +49,42 @@ def test_jobs_that_run_side_by_side_create_a_shared_parent_once(project, contact
 
 
 @both
+def test_a_lookup_that_creates_by_a_related_field_creates_once(project, contacts):
+    contacts.sql("CREATE TABLE country (id serial PRIMARY KEY, code text)")
+    contacts.sql("INSERT INTO country (code) VALUES ('NO')")
+    contacts.sql("ALTER TABLE company ADD country_id int REFERENCES country")
+    match = {"name": "company", "country_id.code": "country"}
+    company = {"lookup": {"connector": "db", "resource": "company", "match": match, "if_missing": "create"}}
+    rows = const(*({"ref": f"c{n}", "company": "Birch", "country": "NO"} for n in range(8)))
+    project.pipeline(
+        rows, mapping(ref=key("ref"), company_id=company), sync("contact") | ONE_BY_ONE | {"abort_after": 0}
+    )
+    assert counts(project.run()) == {"created": 8} and contacts.sql("SELECT name FROM company") == [("Birch",)]
+
+
+@both
+def test_a_shared_idempotency_key_is_found_across_jobs(project, api):
+    post = http(ONE_BY_ONE | {"abort_after": 0}, method="POST", idempotency_key={"code": "record.n % 7"})
+    report = project.pipeline(numbers(8), post).run()
+    assert "would drop this one" in report.failures[0]["message"] and len(api.requests) == 7
+
+
+@both
+def test_a_wrong_password_is_tried_once(project, api):
+    project.connectors["api"]["auth"] = {"type": "basic", "username": "shop", "password": "forgotten"}
+    api.answer = lambda request: (401, {})
+    report = project.pipeline(numbers(50), http({"queue": True}, method="POST")).run()
+    assert "the login was refused" in report.error and len(api.requests) == 1
+
+
+@both
+def test_half_a_character_fails_its_record_as_it_does_without_jobs(project):
+    project.sql("CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, name TEXT)")
+    halve = step("code", {"queue": True}, code="{'n': record.n, 'name': 'a' + chr(0xd83d) * record.n}")
+    assert counts(project.pipeline(numbers(2), halve, sync("t", key="n")).run()) == {"created": 1, "failed": 1}
+
+
+@both
 def test_a_repeated_key_is_found_across_jobs(project, contacts):
     rows = const(*({"ref": ref, "n": n} for n, ref in enumerate("abcda")))
     contacts.sql("ALTER TABLE contact ADD n int")

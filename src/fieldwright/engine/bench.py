@@ -104,7 +104,9 @@ class Bench(Execution):
 
     def _process(self, stage: Stage, work: Work, attempt: Attempt) -> None:
         stage.attempt, stage.run.repeating = attempt, work.attempt > 0
-        stage.begin_proof(work.proven)
+        stage.go_on_from(work.proven, work.failed)
+        if work.attempt or self.again:
+            self.session.refresh()
         batch = numbered(batch_of(read_parcels(work.parcels)), stage.definition.settings.batch_size)
         for made in stage.stream([batch]):
             self._result.parcels += map(tuple, parcels_of(made))

@@ -36,6 +36,7 @@ class Briefing(msgspec.Struct, kw_only=True):
 class Work(msgspec.Struct, kw_only=True):
     parcels: list[Any]
     proven: bool  # the step has had a success, so `abort_after` is done with
+    failed: int = 0  # until then, how many rows have failed
     attempt: int = 0
     due: list[int] | None = None  # the turns to process, where the other rows are there only as `data`
 

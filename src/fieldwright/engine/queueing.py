@@ -54,8 +54,8 @@ class Queued:
             yield from stage.stream(held.drain())
             return
         with closing(held), closing(self._through_jobs(held, rows)) as piles:
-            if self._proven:
-                stage.take_as_proven()
+            stage.go_on_from(self._proven, self._failed)
+            self._execution.session.refresh()
             for batch in stage.stream(numbered(batch_of(part), self._batch_size) for part in piles.staying()):
                 self._output.add(parcels_of(batch))
         output = self._output.drain()
@@ -72,9 +72,10 @@ class Queued:
                 held = self._beyond(earlier, held)
             piles = Piles(map(parcels_of, held), job_numbers(self._ties(held), self._sizes(rows)))
             for parcels in piles.jobs():
+                self._collect(wait=False)
                 while self._is_full():
                     self._collect()
-                work = Work(parcels=list(map(tuple, parcels)), proven=self._proven)
+                work = Work(parcels=list(map(tuple, parcels)), proven=self._proven, failed=self._failed)
                 self._send(self._jobs.add(self._run, self._path, len(parcels), stored(work)))
             while self._sent:
                 self._collect()
@@ -116,7 +117,7 @@ class Queued:
             yield from (found.get(i, ()) for i in range(len(batch)))
 
     def _sizes(self, rows: int) -> Iterator[int]:
-        """The first job is small, as few start before the step's first success. So are the last, to end together."""
+        """The first job is small, as it runs alone. So are the last, to end together."""
         if self._batch_size or self._queue.rate_limit:
             yield from repeat(self._batch_size or 1)
         size, left = self._step.smallest_job, rows
@@ -172,17 +173,19 @@ class Queued:
     # Sending and collecting
 
     def _is_full(self) -> bool:
+        """Until a step has had a success its jobs go one by one, so that a wrong password is tried once."""
         if not self._proven and self._sent:
-            return self._failed + sum(job.size for job in self._sent.values()) >= self._abort_after
+            delayed = sum(job.size for job in self._sent.values() if job.wait > 0)
+            return any(job.wait <= 0 for job in self._sent.values()) or self._failed + delayed >= self._abort_after
         return len(self._sent) >= IN_QUEUE
 
     def _send(self, job: Pending) -> None:
         self._sent[job.number] = job
         self._driver.send(Ticket(self._run, self._path, job.number), self._queue, max(job.wait, 0))
 
-    def _collect(self) -> None:
+    def _collect(self, wait: bool = True) -> None:
         self._execution.checkpoint()
-        if not (done := self._jobs.done(list(self._sent))):
+        if not (done := self._jobs.done(list(self._sent))) and wait:
             self._driver.wait()
         for number in done:
             size, result = self._sent[number].size, self._take(number)

@@ -93,9 +93,9 @@ class Stage:
     def take_as_proven(self) -> None:
         self.is_proven = True
 
-    def begin_proof(self, proven: bool) -> None:
-        """For a job: `abort_after` counts from here."""
-        self.is_proven, self._failures = self.is_proven or proven, 0
+    def go_on_from(self, proven: bool, failures: int) -> None:
+        """For `abort_after`: what earlier jobs have shown."""
+        self.is_proven, self._failures = self.is_proven or proven, failures
 
     def _patience(self) -> int:
         return self.definition.settings.abort_after - self._failures

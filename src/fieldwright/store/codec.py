@@ -17,6 +17,7 @@ from fieldwright.records import jsontext
 from fieldwright.records.values import Link
 
 _TAG = "$fw"
+_HALVES = b" "  # in front of JSON that holds half a character, which msgspec refuses
 _AS_IS = frozenset({str, int, bool, type(None)})
 _PACK: dict[type, tuple[str, Callable[[Any], Any]]] = {
     Decimal: ("decimal", str),
@@ -44,16 +45,18 @@ _UNPACK: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, exact: bool = False) -> bytes:
+    """Half a character becomes `?`, as the row that holds it has failed; with `exact`, that row is yet to fail."""
     try:
         return msgspec.json.encode(_packed(value))
-    except UnicodeEncodeError:  # half a character, which is why the row that holds it has failed
-        return json.dumps(_packed(value), ensure_ascii=False).encode(errors="replace")
+    except UnicodeEncodeError:
+        text = json.dumps(_packed(value), ensure_ascii=False)
+        return _HALVES + text.encode(errors="surrogatepass") if exact else text.encode(errors="replace")
 
 
 def decode(data: bytes) -> Any:
     """Tuples come back as lists."""
-    value = msgspec.json.decode(data)
+    value = json.loads(data.decode(errors="surrogatepass")) if data[:1] == _HALVES else msgspec.json.decode(data)
     return _unpacked(value) if _TAG.encode() in data else value
 
 

@@ -31,7 +31,7 @@ class Jobs:
         """With `wait`, it repeats rows of another job."""
         insert = f"""INSERT INTO fw_job (run, step, state, size, repeats, due, deaths, input)
             VALUES (?, ?, 'open', ?, ?, {self._database.now} + ?, 0, ?) RETURNING number"""
-        values = run, step, size, int(wait is not None), float(wait or 0), self._vault.pack(content)
+        values = run, step, size, int(wait is not None), float(wait or 0), self._vault.pack(content, exact=True)
         return Pending(self._database.one(insert, *values), size, wait or 0)
 
     def of_step(self, run: int, step: str) -> list[Pending]:
@@ -66,7 +66,7 @@ class Jobs:
 
     def finish(self, number: int, owner: str, result: Any) -> bool:
         update = "UPDATE fw_job SET state = 'done', result = ? WHERE number = ? AND owner = ? RETURNING 1"
-        return bool(self._database.one(update, self._vault.pack(result), number, owner))
+        return bool(self._database.one(update, self._vault.pack(result, exact=True), number, owner))
 
     def done(self, numbers: Sequence[int]) -> list[int]:
         found = self._database.run_in("SELECT number FROM fw_job WHERE state = 'done' AND number IN", among=numbers)

@@ -50,8 +50,8 @@ class Vault:
             remedy = "Set FIELDWRIGHT_KEY as it was, or restore .fieldwright/key."
             raise Abort("a part of the store was encrypted with another key", remedy) from None
 
-    def pack(self, value: Any) -> bytes:
-        return self.sealed(codec.encode(value))
+    def pack(self, value: Any, exact: bool = False) -> bytes:
+        return self.sealed(codec.encode(value, exact))
 
     def unpack(self, data: bytes) -> Any:
         return codec.decode(self.opened(data))

@@ -149,6 +149,11 @@ class Session:
     def holds(self) -> bool:
         return bool(self._held)
 
+    def refresh(self) -> None:
+        """Other jobs have written. A table that remembers what it has read has `refresh`, to forget that."""
+        for target in self._targets.values():
+            getattr(target.table, "refresh", _ignore)()
+
     def rehearsal(self) -> Session:
         """A plan of its own, which leaves no trace in this session."""
         fresh: dict[str, Any] = {"waiters": [], "present": {}, "_targets": {}, "_held": set()}

@@ -68,7 +68,8 @@ def _nested(target: Target, item: Item) -> Iterator[tuple[Target, bool, Record]]
     shape = item.shape
     for name, value in zip(shape.fields, item.row, strict=True):
         kind = target.kind(name)
-        if kind != "to_many" and name in shape.no_create and name in shape.no_update:
+        only_read = kind != "to_many" and name in shape.no_create and name in shape.no_update
+        if only_read and not any(name in key for key in shape.keys):
             continue
         for record in value if type(value) is list else (value,):
             if type(record) is dict and (reference := record.get(PENDING)):

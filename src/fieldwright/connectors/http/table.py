@@ -56,6 +56,9 @@ class ApiTable:
         # JSON has 7 where a CSV file has "7". The key goes back as it was asked for, so that the two match.
         return [self._row(record | key, fields) for record, key in found]
 
+    def refresh(self) -> None:
+        self._fetcher.listed = None
+
     def get(self, ids: Sequence[Any], fields: Sequence[str]) -> list[Row]:
         found = self._fetcher.by_id(ids)
         return [self._row(found[as_text(id_)] | {self._id: id_}, fields) for id_ in ids if as_text(id_) in found]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from fieldwright.connectors.http import bodies
 from fieldwright.connectors.http.call import Call
@@ -41,6 +42,12 @@ class Builder:
 
     def target(self, record: Record, index: int) -> object:
         return self._request.target((record, index))
+
+    def key_of(self, record: Record, index: int) -> str | None:
+        """The idempotency key, if there is one to be had."""
+        with suppress(Exception):
+            return as_text(self._key.value(record, index)) if self._key else None
+        return None
 
     def call(self, client: Client, record: Record, index: int) -> Call:
         config = self._config

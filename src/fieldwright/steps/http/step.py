@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -114,12 +114,22 @@ class HttpStep(Step[HttpConfig]):
             return "it reads a source, page after page"
         return "its files are on one machine only" if config.files or config.response_type == "raw" else ""
 
-    def has_ties(self) -> bool:
+    @property
+    def _addresses_records(self) -> bool:
         return self._remembers or (self.effect and self.config.method != "POST" and self._builder.names_record)
 
-    def ties(self, batch: Batch) -> list[list[str]]:
-        changes = self._changes or Changes(None, "", self._builder, self.run)
-        return [[slot] for slot in changes.slots(batch)]
+    def has_ties(self) -> bool:
+        return self._addresses_records or self.config.idempotency_key is not None
+
+    def ties(self, batch: Batch) -> list[list[Hashable]]:
+        """Two records with one idempotency key must meet, or the server would drop the second without a word."""
+        keys = (self._builder.key_of(record, index) for _, record, index in batch.numbered())
+        found: list[list[Hashable]] = [[("idempotency", key)] if key else [] for key in keys]
+        if self._addresses_records:
+            changes = self._changes or Changes(None, "", self._builder, self.run)
+            for own, slot in zip(found, changes.slots(batch), strict=True):
+                own.append(slot)
+        return found
 
     def for_jobs(self) -> Any:
         return self._client.cookies()
