@@ -81,6 +81,16 @@ def test_a_key_leads_to_its_runs_and_source_rows(project, parts):
         assert list(past.trace("42")) == list(past.trace("")) == list(past.trace("Bolt")) == []
 
 
+def test_rows_that_the_destination_refused_shift_no_other(project):
+    project.sql("create table part (sku text primary key, size integer check (size > 0))")
+    rows = const(*({"sku": f"P{n}", "size": n % 3} for n in range(12)))
+    run = project.pipeline(rows, sync("part", key="sku")).run().run
+    with history(project) as past:
+        found = past.run(run).changes.page(1, Filter(key="p1")).items
+        assert [change["key"]["sku"] for change in found] == ["P1", "P10", "P11"]
+        assert [[change["key"] for change in past.trace(sku)] for sku in ("P9", "P10")] == [[], [{"sku": "P10"}]]
+
+
 def test_a_key_of_several_fields_is_found_by_one_or_by_all(project):
     rows = const({"shop": "Oslo, west", "no": 7}, {"shop": "Wien", "no": 7})
     project.pipeline(rows, sync("sale", key=["shop", "no"], create_table=True)).run()

@@ -7,11 +7,20 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import compress
 
 from fieldwright.store.browsing import Complaint
 
-# What differs from row to row in one message: values in quotes, positions such as parts.csv:7, and numbers.
-_PARTICULAR = re.compile(r"""(?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\(.*?\)=\(.*\)|\S+:\d+|(?<!\w)-?\d[\w.,:-]*""")
+# What differs from row to row in one message.
+_PARTICULAR = re.compile(
+    r"""(?<!\w)(
+        '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*"  # a value
+        | \([^()]*\)=\(.*\)                    # a key, as PostgreSQL names it
+        | (?<!\S)[^\s:]++:\d+                  # a position
+        | -?\d[\w.,:-]*                        # a number or a date
+    )""",
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -20,7 +29,7 @@ class Cause:
 
     first: Complaint
     numbers: list[int] = field(default_factory=list)  # of the failures, in the store
-    messages: Counter[str] = field(default_factory=Counter)
+    variants: Counter[tuple[str, ...]] = field(default_factory=Counter)  # the values in each different message
 
     @property
     def message(self) -> str:
@@ -30,27 +39,24 @@ class Cause:
 
     def values(self, most: int) -> list[tuple[str, int]]:
         """What the ellipses most often stand for."""
-        varying = self._varying
-        return [
-            (
-                ", ".join(part for part, varies in zip(_PARTICULAR.findall(message), varying, strict=True) if varies),
-                count,
-            )
-            for message, count in (self.messages.most_common(most) if any(varying) else ())
-        ]
+        common = self.variants.most_common(most) if any(self._varying) else ()
+        return [(", ".join(compress(values, self._varying)), count) for values, count in common]
 
     @cached_property
     def _varying(self) -> list[bool]:
-        return [len(set(parts)) > 1 for parts in zip(*map(_PARTICULAR.findall, self.messages), strict=True)]
+        return [
+            any(values[n] != value for values in self.variants) for n, value in enumerate(next(iter(self.variants)))
+        ]
 
 
 def by_cause(complaints: Iterable[tuple[int, Complaint]]) -> list[Cause]:
     """The most frequent first."""
     causes: dict[tuple[object, ...], Cause] = {}
-    wording = lru_cache(10_000)(lambda message: tuple(_PARTICULAR.split(message)))
+    split = lru_cache(10_000)(_PARTICULAR.split)
     for number, one in complaints:
-        kind = one.flow, one.step, one.field, one.where, wording(one.message)
+        parts = split(one.message)
+        kind = one.flow, one.step, one.field, one.where, *parts[::2]
         cause = causes.get(kind) or causes.setdefault(kind, Cause(one))
         cause.numbers.append(number)
-        cause.messages[one.message] += 1
+        cause.variants[tuple(parts[1::2])] += 1
     return sorted(causes.values(), key=lambda cause: -len(cause.numbers))

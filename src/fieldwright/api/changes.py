@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from fieldwright.records.secrets import Secrets
 from fieldwright.records.spool import Spool
 from fieldwright.records.values import Record
 from fieldwright.store.browsing import Heading, JournalShelf
+from fieldwright.store.journal import Intent
 from fieldwright.sync.changes import changes
 
 _SPOOLED = 200  # changes that are read back together
@@ -42,18 +44,24 @@ class Journalled(Block):
         self._written = [n for n, id_ in enumerate(heading.ids) if id_ is not None]
         super().__init__(heading.resource, heading.kind.action, heading.kind.fields, len(self._written))
 
-    def keys(self) -> Iterator[Record]:
-        return (change["key"] for change in changes(self.resource, self._heading.bare(), self._heading.ids))
+    def keys(self, text: str) -> Iterator[tuple[int, Record]]:
+        """The place and key of each change whose key may hold `text`."""
+        if found := self._heading.candidates(text):
+            for n, change in zip(found, self._changes(self._heading.bare(), found), strict=True):
+                yield bisect_left(self._written, n), change["key"]
 
     def find(self, text: str) -> list[int]:
-        keys = self.keys() if self._heading.may_name(text) else ()
-        return [n for n, key in enumerate(keys) if text in key_text(key).casefold()]
+        return [place for place, key in self.keys(text) if text in key_text(key).casefold()]
 
     def load(self, places: Sequence[int]) -> list[Record]:
-        wanted = {self._written[place] for place in places}
-        ids = [id_ if n in wanted else None for n, id_ in enumerate(self._heading.ids)]
-        found = changes(self.resource, self._journal.entry(self._heading.number).intent, ids)
-        return list(map(self._secrets.masked, found))
+        intent = self._journal.entry(self._heading.number).intent
+        return list(map(self._secrets.masked, self._changes(intent, [self._written[place] for place in places])))
+
+    def _changes(self, intent: Intent, chosen: list[int]) -> Iterator[Record]:
+        ids: list[object] = [None] * len(self._heading.ids)
+        for n in chosen:
+            ids[n] = self._heading.ids[n]
+        return changes(self.resource, intent, ids)
 
 
 class Planned:

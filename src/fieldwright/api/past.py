@@ -118,9 +118,9 @@ class History:
         """
         text = key.strip().casefold()
         for heading in self._journal.newest_headings() if text else ():
-            if heading.may_name(text):
+            if heading.candidates(text):
                 block = Journalled(self._journal, heading, self._secrets)
-                if places := [n for n, found in enumerate(block.keys()) if _is_named(found, text)]:
+                if places := [n for n, found in block.keys(text) if _is_named(found, text)]:
                     run = self._summary(self._runs.numbered(heading.run))
                     yield from (change | {"run": run} for change in reversed(block.load(places)))
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from fieldwright.api.causes import Cause, by_cause
 from fieldwright.api.changes import Block, Changes
@@ -26,6 +26,8 @@ Listing = Literal["changes", "failures"]
 
 class Result:
     """`report` is shaped as `Report.as_dict()`. Its failures and log are those of the run `number` in `store`."""
+
+    _grouped: ClassVar[tuple[object, list[Cause]]] = None, []
 
     def __init__(
         self,
@@ -47,7 +49,11 @@ class Result:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        return by_cause(self._failures.complaints(self.number))
+        """Those of the run that was last asked about are kept, since each of its pages needs them all."""
+        which, known = (self.report["run"], self.number, self.failed), Result._grouped
+        if known[0] != which:
+            known = Result._grouped = which, by_cause(self._failures.complaints(self.number))
+        return known[1]
 
     def failures(self, cause: Cause, page: int = 1, size: int = SIZE) -> Page[Record]:
         """Each with its `row` as it was set aside, and the `state` that it has now."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -89,14 +89,23 @@ class _Names(msgspec.Struct):
     source_ids: msgspec.Raw
 
 
+_KIND, _NAMES = msgspec.json.Decoder(_Kind), msgspec.json.Decoder(_Names)
+_EACH = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+@lru_cache(1)
+def _as_stored(text: str) -> list[bytes]:
+    """The parts of a key are set off by commas."""
+    return [jsontext.dumps(part.strip())[1:-1] for part in text.split(",")]
+
+
 class Heading:
-    """A settled journal entry without its values."""
+    """A settled journal entry without its values. A `text` to look for is casefolded."""
 
     def __init__(self, number: int, run: int, resource: str, intent: bytes, outcome: bytes) -> None:
         self.number, self.run, self.resource = number, run, resource
         typed, _, plain = intent.partition(b"\n")
-        self.kind = msgspec.json.decode(typed, type=_Kind)
-        names = msgspec.json.decode(plain, type=_Names)
+        self.kind, names = _KIND.decode(typed), _NAMES.decode(plain)
         self._keys, self._source_ids = bytes(names.keys), bytes(names.source_ids)
         self._outcome = outcome.partition(b"\n")[0]
 
@@ -105,11 +114,14 @@ class Heading:
         """None where nothing was written."""
         return list(map(codec.hashable, codec.decode(self._outcome)[0]))
 
-    def may_name(self, text: str) -> bool:
-        """False if no key here can hold `text`, whatever its case. The parts of a key are set off by commas."""
-        stored = self._keys if self.kind.by else self._source_ids + self._outcome
-        folded = stored.decode().casefold()
-        return all(jsontext.dumps(part.strip())[1:-1].decode() in folded for part in text.casefold().split(","))
+    def candidates(self, text: str) -> list[int]:
+        """The places of the written records whose key may hold `text`, told from the stored bytes."""
+        parts = _as_stored(text)
+        folded = (self._keys if self.kind.by else self._source_ids + self._outcome).decode().casefold().encode()
+        if not all(map(folded.__contains__, parts)):
+            return []
+        keys = map(bytes, _EACH.decode(folded)) if self.kind.by else [folded] * len(self.ids)
+        return [n for n, key in enumerate(keys) if parts[0] in key and self.ids[n] is not None]
 
     def bare(self) -> Intent:
         """Enough of the intent to tell each record's key."""
@@ -144,8 +156,8 @@ class JournalShelf(Journal):
             number for (number,) in self._database.run(f"SELECT number FROM fw_journal WHERE {condition}", *values)
         ]
         select = f"SELECT number, run, resource, intent, data FROM {self._SETTLED} WHERE written > 0 AND number IN"
-        for start in range(0, len(numbers), 20):
-            part = numbers[start : start + 20]
+        for start in range(0, len(numbers), 100):
+            part = numbers[start : start + 100]
             stored = {row[0]: row for row in self._database.run_in(select, among=part)}
             for number, run, resource, intent, outcome in filter(None, map(stored.get, part)):
                 yield Heading(number, run, resource, self._vault.opened(intent), self._vault.opened(outcome))
