@@ -71,6 +71,27 @@ def test_a_missing_driver_names_its_install_command(installed, project, extra):
     assert f'pip install ".[{extra}]"' in installed("run", "pipeline.yaml", status=1).stderr
 
 
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_a_missing_server_names_its_install_command(installed, command):
+    assert 'pip install ".[server]"' in installed(command, ".", status=1).stderr
+
+
+@pytest.mark.parametrize("extra", ["sftp", "s3"])
+def test_a_missing_file_system_names_its_install_command(installed, project, extra):
+    project.yaml(f"""
+        name: case
+        connectors: {{drop: {{type: csv, url: "{extra}://127.0.0.1/out"}}}}
+        steps: [{{type: read, config: {{connector: drop, resource: part}}}}]
+    """)
+    assert f'pip install ".[{extra}]"' in installed("run", "pipeline.yaml", status=1).stderr
+
+
+def test_a_store_without_its_driver_names_its_install_command(installed, monkeypatch):
+    installed("init", ".")
+    monkeypatch.setenv("FIELDWRIGHT_STORE", "postgresql://me@127.0.0.1/state")
+    assert 'pip install ".[postgresql]"' in installed("run", "pipeline.yaml", status=1).stderr
+
+
 def test_the_manual_lists_every_extra():
     page = (ROOT / "docs" / "install.md").read_text("utf-8")
     assert [extra for extra in EXTRAS if f"`{extra}`" not in page] == []

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldwright.records.errors import Abort, StoreDown
+from fieldwright.records.extras import needs_extra
 from fieldwright.store.codec import digest
 from fieldwright.store.migrations import MIGRATIONS
 
@@ -168,11 +169,8 @@ class Postgres(Database):
 
     def __init__(self, url: str, worker: str | None = None) -> None:
         super().__init__()
-        try:
+        with needs_extra("postgresql", "a store in PostgreSQL"):
             import psycopg
-        except ImportError:
-            remedy = "Install it with: pip install 'psycopg[binary]'"
-            raise Abort("a store in PostgreSQL needs the driver psycopg", remedy) from None
         self._types = {"serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "blob": "BYTEA", "compact": ""}
         self._errors, self.name = psycopg.Error, "FIELDWRIGHT_STORE"
         self._value_errors = psycopg.DataError, psycopg.errors.ProgramLimitExceeded
