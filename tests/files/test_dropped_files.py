@@ -192,3 +192,14 @@ def test_a_bad_url_is_a_finding(files, url):
 def test_a_missing_folder_is_not_an_empty_one(files, drop):
     with pytest.raises(Abort, match=r"there is no folder .*inbxo"):
         waiting(files, drop.settings | {"path": "inbxo"})
+
+
+def test_an_address_given_as_path_is_not_taken_for_a_local_folder(project):
+    project.yaml("""
+        name: case
+        connectors: {drop: {type: csv, path: "sftp://me:hunter22@127.0.0.1/out"}}
+        steps: [{type: const, config: {records: [{a: 1}]}}, {type: write, config: {connector: drop, resource: out}}]
+    """)
+    told = project.cli("run", "pipeline.yaml", status=1).stderr
+    assert "set `url`" in told and "hunter22" not in told
+    assert not list(project.folder.glob("sftp*"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -12,8 +11,6 @@ from fieldwright.records import yamltext
 from fieldwright.records.values import as_text
 
 WIDTH = 100
-_PLAIN = re.compile(r"[^\W\d][\w.@/-]*( [\w.@/-]+)*")
-_YAML_1_1 = {"y", "n", "yes", "no", "on", "off"}  # editors and other tools read these as booleans
 _ROOMY = ("fields", "items", "steps", "connectors", "field_map", "value_map")  # they grow, an entry to a line
 
 
@@ -26,7 +23,7 @@ def inline(value: Any) -> str:
         return as_text(value) if "." in as_text(value) else f"{as_text(value)}.0"
     if not isinstance(value, str):
         return json.dumps(value)
-    if _PLAIN.fullmatch(value) and yamltext.scalar(value) == value and value.lower() not in _YAML_1_1:
+    if yamltext.PLAIN.fullmatch(value):
         return value
     return one_line(json.dumps(value, ensure_ascii=False))
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,8 @@ from typing import Any, TypeVar
 
 from fieldwright.authoring import json_schema
 from fieldwright.authoring.shapes import Shape, of_resource, of_values
+from fieldwright.authoring.waiting import started
+from fieldwright.connectors.files.settings import FORMATS
 from fieldwright.engine.host import Host
 from fieldwright.pipeline import registry
 from fieldwright.pipeline.definition import Definition
@@ -30,14 +30,6 @@ from fieldwright.store.spaces import Address, Tokens
 T = TypeVar("T")
 PATIENCE = 5.0  # seconds for one answer of a system
 SAMPLED = 10_000  # records
-FORMATS = {
-    "csv": (".csv", ".tsv", ".txt"),
-    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    "json": (".json",),
-    "jsonl": (".jsonl", ".ndjson"),
-    "xml": (".xml",),
-    "yaml": (".yaml", ".yml"),
-}
 
 
 def format_of(name: str) -> str:
@@ -70,15 +62,8 @@ class Survey(Host):
     def ask(self, connector: str, question: Callable[[Any], T]) -> T:
         if connector in self._down:
             raise self._down[connector]
-        system, answer = self.connector(connector), Future[T]()
-
-        def work() -> None:
-            try:
-                answer.set_result(question(system))
-            except BaseException as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()  # a pool would hold up the exit until the system answers
+        system = self.connector(connector)
+        _, answer = started(lambda: question(system))
         try:
             return answer.result(None if self.is_local(connector) else PATIENCE)
         except (TimeoutError, Unreachable) as error:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from fieldwright.authoring.cases import CONNECTING, Case, FailureSettings, read_cases
-from fieldwright.authoring.offline import NeedsStub, run_case
+from fieldwright.authoring.offline import run_case
+from fieldwright.authoring.stubs import NeedsStub
 from fieldwright.engine.report import Report
 from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.loading import load_definition

@@ -73,10 +73,10 @@ def before_any_command(
     """Map business records between files, HTTP APIs, SQL databases and ERPs."""
 
 
-def arguments(given: list[str] | None) -> dict[str, str]:
+def arguments(given: list[str] | None, flag: str = "--arg") -> dict[str, str]:
     for pair in given or ():
         if "=" not in pair:
-            raise typer.BadParameter(f"{pair!r} is not NAME=VALUE", param_hint="--arg")
+            raise typer.BadParameter(f"{pair!r} is not NAME=VALUE", param_hint=flag)
     return dict(pair.split("=", 1) for pair in given or ())
 
 

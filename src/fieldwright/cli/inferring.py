@@ -64,7 +64,7 @@ def infer(
         destination=destination,
         pipeline=pipeline,
         limit=limit,
-        read=flags.arguments(read),
+        read=flags.arguments(read, "--read"),
         env=env,
         arguments=flags.arguments(arg),
     )

@@ -122,9 +122,7 @@ class Context:
 
     def fail_at(self, position: str, error: RecordError) -> None:
         self.count("failed")
-        self.host.set_aside(
-            Failure(self.label, position, error.field, error.message, error.remedy, flow=self.flow.name, state="closed")
-        )
+        self.host.set_aside(Failure.closed(self.flow.name, self.label, position, error))
 
     def skip(self, batch: Batch, places: Sequence[int], reason: str) -> None:
         self.filtered += len(places)

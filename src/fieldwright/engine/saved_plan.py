@@ -202,10 +202,7 @@ class PlanApplier:
     def _fail(self, report: StepReport, position: str, error: RecordError, counted: bool = True) -> None:
         self._whole = False
         report.counts["failed"] += counted
-        failure = Failure(
-            report.name, position, error.field, error.message, error.remedy, flow=report.flow, state="closed"
-        )
-        self._execution.set_aside(failure)
+        self._execution.set_aside(Failure.closed(report.flow, report.name, position, error))
 
     def _archive(self, content: list[str]) -> None:
         name, file, version, folder = content

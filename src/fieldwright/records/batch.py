@@ -93,6 +93,11 @@ class Batch:
         places = range(len(self.rows))
         return zip(places, self.records(), self.tags.get(INDEX, places), strict=True)
 
+    def made_earlier(self) -> list[Record]:
+        """For each row, what the earlier steps whose output is kept made of it, by their names."""
+        kept = {name.removeprefix(KEPT): values for name, values in self.tags.items() if name.startswith(KEPT)}
+        return [{name: values[i] for name, values in kept.items()} for i in range(len(self))]
+
     def derive(self, rows: list[Any], picks: Sequence[int] | None = None, *, marked: bool = True) -> Batch:
         """New records, where `rows[n]` was made from row `picks[n]`; one for one without `picks`."""
         if picks is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from collections.abc import Callable
 from datetime import date, time
 from decimal import Decimal
@@ -13,6 +14,7 @@ Record = dict[str, Any]
 DEEPEST: Final = 100
 TOO_DEEP: Final = f"it is nested more than {DEEPEST} levels deep, which is the limit"
 MOST_DIGITS: Final = 1000
+NOT_IN_XML: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 BOOKKEEPING: Final = "___"
 KEYS: Final = "___keys"

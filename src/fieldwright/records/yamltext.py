@@ -24,6 +24,8 @@ _WORDS = {
 # Narrower than YAML's own rules on purpose: 00420, +4722334455, 0x1F and 12E3 are codes, and stay text.
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,999})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]{1,3})?|-?[1-9][0-9]*[eE][-+][0-9]{1,3}")
+# Text that needs no quotes for any reader; those of YAML 1.1 take `no` and `on` for booleans.
+PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[^\W\d][\w.@/-]*( [\w.@/-]+)*")
 _CURLY = re.compile("[“„‘][^“”„‘’]*[”“’]")
 _RUNS_ON = "a key runs into its value", "Put a space after the colon. If the braces are text, put quotes around them."
 _CUT = "a comma cuts a value in two", "Put quotes around the whole value. If it is a key, add its colon."

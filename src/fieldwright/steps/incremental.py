@@ -16,7 +16,7 @@ from fieldwright.records.errors import Abort
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import ABSENT, is_blank, show
 from fieldwright.records.yamltext import scalar
-from fieldwright.steps.base import StepContext
+from fieldwright.steps.context import StepContext
 
 OVERLAP = 300  # seconds
 

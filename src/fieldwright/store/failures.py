@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
+from fieldwright.records.errors import RecordError
 from fieldwright.store import codec
 from fieldwright.store.database import Database
 from fieldwright.store.vault import Vault
@@ -31,6 +32,11 @@ class Failure(msgspec.Struct):
     number: int = 0
     harmless: bool = False  # replaying it needs nobody's look: it cannot have reached its destination
     delivered: bool = False  # it came by a webhook, so the same row from another request is another event
+
+    @classmethod
+    def closed(cls, flow: str, step: str, position: str, error: RecordError) -> Failure:
+        """One that belongs to no input row, so that there is nothing to replay."""
+        return cls(step, position, error.field, error.message, error.remedy, flow=flow, state="closed")
 
     @property
     def digest(self) -> str:

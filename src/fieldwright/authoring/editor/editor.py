@@ -20,6 +20,7 @@ from fieldwright.authoring.editor.opened import Opened
 from fieldwright.authoring.editor.places import mapping_at
 from fieldwright.authoring.editor.sampling import Bench, TooSlow, patiently
 from fieldwright.authoring.shapes import Shape, of_values
+from fieldwright.authoring.splicing import at
 from fieldwright.authoring.storing import Changed, StoredText, version_of
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import bare_definition, format_of
@@ -86,9 +87,7 @@ class Editor:
         def work(opened: Opened) -> Record:
             changes = Changes(opened)
             place = change(changes)
-            data = self._confined(opened, changes.document.text)
-            for key in step:
-                data = data[key]
+            data = at(self._confined(opened, changes.document.text), step)
             view = self._view(opened, step, mapping_at(data, "config"))
             view.document = changes.document
             return {"mapping": view.shown(record), "place": place}

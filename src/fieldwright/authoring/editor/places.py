@@ -10,7 +10,7 @@ from typing import Any
 
 from fieldwright.authoring.editor.secrecy import leaves
 from fieldwright.authoring.splicing import at
-from fieldwright.authoring.survey import FORMATS
+from fieldwright.connectors.files.settings import FORMATS
 from fieldwright.connectors.sql.address import Address
 from fieldwright.pipeline.environment import filled, overlaid
 from fieldwright.records.errors import Abort

@@ -11,7 +11,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import IO
 
-from fieldwright.authoring.survey import FORMATS, format_of
+from fieldwright.authoring.survey import format_of
+from fieldwright.connectors.files.settings import FORMATS
 from fieldwright.records import yamltext
 from fieldwright.records.errors import Abort
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import ctypes
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from fieldwright.authoring import previewing
 from fieldwright.authoring.shapes import Shape
 from fieldwright.authoring.survey import Survey
+from fieldwright.authoring.waiting import started
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.options import Options
 from fieldwright.mapping.tree import Lookup, Resolver
 from fieldwright.pipeline.definition import Definition, Flow
 from fieldwright.ports import ReadRequest
-from fieldwright.records.batch import KEPT, Batch, joined
+from fieldwright.records.batch import Batch, joined
 from fieldwright.records.errors import Abort, FieldwrightError
 from fieldwright.records.paths import Needs
 from fieldwright.records.values import Record
@@ -37,20 +36,16 @@ class TooSlow(Abort):
 
 def patiently(work: Callable[[], T]) -> T:
     """Code that is being typed may never end, and must not hold a core for good."""
-    answer = Future[T]()
-
-    def run() -> None:
-        try:
-            answer.set_result(work())
-        except BaseException as error:
-            answer.set_exception(error if isinstance(error, Exception) else Abort("the code called exit"))
-
-    (thread := threading.Thread(target=run, daemon=True)).start()
+    thread, answer = started(work)
     try:
         return answer.result(PATIENCE)
     except TimeoutError:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(TooSlow))
         raise TooSlow from None
+    except BaseException as error:
+        if answer.done() and not isinstance(error, Exception):
+            raise Abort("the code called exit") from None
+        raise
 
 
 class Sample(Execution):
@@ -77,8 +72,7 @@ class Sample(Execution):
         if batches:
             whole = joined(batches)
             self.records, self.positions = whole.records(), whole.positions()
-            kept = {name.removeprefix(KEPT): values for name, values in whole.tags.items() if name.startswith(KEPT)}
-            self.earlier = [{name: values[i] for name, values in kept.items()} for i in range(len(whole))]
+            self.earlier = whole.made_earlier()
 
     def notes(self) -> list[str]:
         found = [f"{call} was not sent, so what it would give is missing here" for call in self.withheld]

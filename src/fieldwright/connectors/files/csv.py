@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
-from typing import Any, BinaryIO, TextIO
-
-from pydantic import Field, field_validator
+from typing import Any
 
 from fieldwright.connectors.files import text
 from fieldwright.connectors.files.base import FileConnector, Reading
 from fieldwright.connectors.files.csvlayout import Layout, blank_start, extent, find_layout
 from fieldwright.connectors.files.csvrows import LONGEST_CELL, Chunk, Splitter
-from fieldwright.connectors.files.formulas import guarded
+from fieldwright.connectors.files.csvsink import CsvSink
 from fieldwright.connectors.files.header import is_rule
 from fieldwright.connectors.files.margins import Unreadable, without_margins
-from fieldwright.connectors.files.settings import TextSettings, Totals, Trim
+from fieldwright.connectors.files.settings import FORMATS, CsvSettings
 from fieldwright.connectors.files.sink import FileSink, Target
-from fieldwright.connectors.files.table import Cells, Table, TableSink, cell_text
+from fieldwright.connectors.files.table import Cells, Table
 from fieldwright.ports import Cut
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import Abort, RecordError
 
-_LINE_END = re.compile(r"\r\n|\n|\r")
 _SIGN_OFF = re.compile(r"(\(\d+ rows?( affected)?\)|```|\x1a)\s*")  # by database shells, Markdown and DOS's `copy`
 _NUMBERS = re.compile(r"\d+")
 _OTHER_FORMAT = re.compile(
@@ -39,28 +34,11 @@ _OTHER_FORMATS = {
 }
 
 
-class CsvSettings(TextSettings):
-    delimiter: str | None = Field(
-        None, description="The character between cells. Unset, `,` `;` tab and `|` are recognised, and `,` is written."
-    )
-    trim: Trim = True
-    totals: Totals = "fail"
-
-    @field_validator("delimiter")
-    @classmethod
-    def _one_character(cls, delimiter: str | None) -> str | None:
-        if delimiter in ("tab", "\\t"):
-            return "\t"
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-            raise ValueError("it must be one character, such as ';', or the word tab")
-        return delimiter
-
-
 class CsvConnector(FileConnector[CsvSettings]):
     """Reads and writes delimited text. Every cell is read as text."""
 
     Config = CsvSettings
-    extensions = (".csv", ".tsv", ".txt")
+    extensions = FORMATS["csv"]
 
     def batches(self, file: Reading, config: CsvSettings) -> Iterator[Batch]:
         return without_margins(self._rows(file, config), file, config.totals)
@@ -99,7 +77,7 @@ class CsvConnector(FileConnector[CsvSettings]):
         return self.cuts_of_lines(resource, parts, self.config.encoding)
 
     def sink_for(self, target: Target) -> FileSink[Any]:
-        return _CsvSink(target, self.config)
+        return CsvSink(target, self.config)
 
 
 def _start(blocks: Iterator[str]) -> tuple[str, int]:
@@ -176,71 +154,3 @@ def _problem(row: list[str], raw: str, place: int, layout: Layout) -> RecordErro
     if len(row) > layout.width:
         return RecordError(message, f"Put quotes around a cell that holds {layout.delimiter!r}.")
     return RecordError(message, "Add the missing cells, or remove the line.")
-
-
-class _CsvSink(TableSink):
-    def __init__(self, target: Target, config: CsvSettings) -> None:
-        super().__init__(target)
-        self._config = config
-
-    def cells(self, rows: list[Cells], columns: list[Any]) -> list[Cells]:
-        # Column by column, since most columns hold only text that needs no guard.
-        texts = [guarded([v if type(v) is str else cell_text(v) for v in column]) for column in zip(*rows, strict=True)]
-        text.encodable("".join(map("".join, texts)), self._config.output_encoding)
-        return list(map(list, zip(*texts, strict=True))) if texts else rows
-
-    def compose(self, file: BinaryIO, old: Path | None) -> None:
-        config = self._config
-        encoding, start = config.output_encoding, ""
-        if old:
-            start = next(text.blocks(old, self.name, config.encoding), "")
-            with old.open("rb") as before:
-                if encoding == "utf-8" and before.read(3) == b"\xef\xbb\xbf":
-                    encoding = "utf-8-sig"
-        layout = find_layout(start, config.delimiter, self.needs)
-        delimiter = config.delimiter or ("\t" if self.name.lower().endswith(".tsv") else ",")
-        if layout and (len(layout.header) > 1 or start.startswith("sep=")):
-            delimiter = layout.delimiter
-        end = found[0] if (found := _LINE_END.search(start)) else "\r\n"
-        added, parts = self.arranged(layout.header if layout else [])
-        with text.writing(file, encoding) as out:
-            write = csv.writer(_Lines(out, end), delimiter=delimiter).writerows
-            if old and layout:
-                self._copy(old, out, layout._replace(delimiter=delimiter), added, end)
-            elif added:
-                write([guarded(added)])
-            for rows in parts:
-                if layout and not added and layout.width != len(layout.header):
-                    rows = _resized(rows, layout.width)
-                write(rows)
-
-    def _copy(self, old: Path, out: TextIO, layout: Layout, added: list[str], end: str) -> None:
-        blocks = text.blocks(old, self.name, self._config.encoding)
-        if not added:
-            block = ""
-            for block in blocks:
-                out.write(block)
-            out.write("" if block.endswith(("\n", "\r")) else end)
-            return
-        write = csv.writer(_Lines(out, end), delimiter=layout.delimiter).writerow
-        for chunk in Splitter(blocks, layout.delimiter):
-            for place, row, raw in zip(*chunk, strict=True):
-                raw = raw.rstrip("\r\n")
-                if place == layout.line:
-                    out.write(raw + layout.delimiter)
-                    write(guarded(added))
-                else:
-                    fits = place > layout.line and len(row) == layout.width and raw
-                    missing = len(layout.header) + len(added) - len(row) if fits else 0
-                    out.write(raw + layout.delimiter * missing + end)
-
-
-def _resized(rows: Any, width: int) -> Iterator[Cells]:
-    return (row[:width] + [""] * (width - len(row)) for row in rows)
-
-
-class _Lines:
-    """Swaps each row's line end. `csv.writer` quotes only the line breaks that its own line end has."""
-
-    def __init__(self, out: TextIO, end: str) -> None:
-        self.write = out.write if end == "\r\n" else lambda row: out.write(row[:-2] + end)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from fieldwright.connectors.files.base import FileConnector, Reading
 from fieldwright.connectors.files.margins import Unreadable, without_margins
-from fieldwright.connectors.files.settings import FileSettings, Totals, Trim
+from fieldwright.connectors.files.settings import FORMATS, FileSettings, Totals, Trim
 from fieldwright.connectors.files.sheets import choose_sheet
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.connectors.files.table import Table
@@ -32,7 +32,7 @@ class ExcelConnector(FileConnector[ExcelSettings]):
 
     Config = ExcelSettings
     filters = ("sheet",)
-    extensions = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+    extensions = FORMATS["excel"]
 
     def batches(self, file: Reading, config: ExcelSettings) -> Iterator[Batch]:
         return without_margins(self._rows(file, config), file, config.totals)

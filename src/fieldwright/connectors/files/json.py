@@ -11,7 +11,7 @@ import msgspec
 
 from fieldwright.connectors.files import jsonrows, roots, text
 from fieldwright.connectors.files.base import FileConnector, Reading
-from fieldwright.connectors.files.settings import DocumentSettings
+from fieldwright.connectors.files.settings import FORMATS, DocumentSettings
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.records import jsonfaults, jsontext
 from fieldwright.records.batch import CHUNK, Batch
@@ -29,7 +29,7 @@ class JsonConnector(FileConnector[DocumentSettings]):
 
     Config = DocumentSettings
     filters = ("root",)
-    extensions = (".json",)
+    extensions = FORMATS["json"]
 
     def batches(self, file: Reading, config: DocumentSettings) -> Iterator[Batch]:
         document = _document(file.path, file.name, config.encoding, _outer)

@@ -10,7 +10,7 @@ from typing import IO, Any, BinaryIO
 
 from fieldwright.connectors.files import jsonrows, text
 from fieldwright.connectors.files.base import FileConnector, Reading
-from fieldwright.connectors.files.settings import TextSettings
+from fieldwright.connectors.files.settings import FORMATS, TextSettings
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.ports import Cut
 from fieldwright.records import jsontext
@@ -23,7 +23,7 @@ class JsonlConnector(FileConnector[TextSettings]):
     """Reads and writes JSON Lines: one object on each line."""
 
     Config = TextSettings
-    extensions = (".jsonl", ".ndjson")
+    extensions = FORMATS["jsonl"]
 
     def batches(self, file: Reading, config: TextSettings) -> Iterator[Batch]:
         offset, line = file.start or (0, 1)

@@ -10,6 +10,15 @@ from pydantic import Field, SecretStr, field_validator
 
 from fieldwright.records.settings import Settings
 
+FORMATS = {  # each type of connector, with the extensions of its files
+    "csv": (".csv", ".tsv", ".txt"),
+    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "json": (".json",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "xml": (".xml",),
+    "yaml": (".yaml", ".yml"),
+}
+
 Trim = Annotated[bool, Field(description="Strip the white space around each value that is read.")]
 
 Totals = Annotated[
@@ -35,6 +44,13 @@ class FileSettings(Settings):
         "~/.ssh/known_hosts", description="SFTP: the file that lists the server's key, when `host_key` is not set."
     )
     endpoint: str | None = Field(None, description="S3: the address of a service other than Amazon's.")
+
+    @field_validator("path")
+    @classmethod
+    def _no_address(cls, path: str) -> str:
+        if re.match(r"\w{2,}://", path):
+            raise ValueError("it names a folder, not an address; for sftp:// or s3://, set `url`")
+        return path
 
     @field_validator("url")
     @classmethod
@@ -71,3 +87,20 @@ class DocumentSettings(TextSettings):
     root: str | None = Field(
         None, description="Dotted path to the records, such as `export.customers`. Needed where that is not evident."
     )
+
+
+class CsvSettings(TextSettings):
+    delimiter: str | None = Field(
+        None, description="The character between cells. Unset, `,` `;` tab and `|` are recognised, and `,` is written."
+    )
+    trim: Trim = True
+    totals: Totals = "fail"
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", "\\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError("it must be one character, such as ';', or the word tab")
+        return delimiter

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from fieldwright.connectors.files import roots, text, xmltree
 from fieldwright.connectors.files.base import FileConnector, Reading
-from fieldwright.connectors.files.settings import DocumentSettings, Trim
+from fieldwright.connectors.files.settings import FORMATS, DocumentSettings, Trim
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.connectors.files.table import cell_text
 from fieldwright.connectors.files.xmltree import Document, Shape
@@ -19,10 +19,9 @@ from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import Abort, RecordError
 from fieldwright.records.names import match_name, suggest
 from fieldwright.records.paths import Needs
-from fieldwright.records.values import Record
+from fieldwright.records.values import NOT_IN_XML, Record
 
 _NIL = ' xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true"'
-_ILLEGAL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NOT_IN_NAME = re.compile(r"^[-.0-9]|[^-.0-9A-Za-z_À-ÖØ-öø-ıΑ-ΡΣ-ώА-я一-龥]|_(?=x[0-9A-F]{4})")
 _IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
 _IN_ATTRIBUTE = _IN_TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
@@ -37,7 +36,7 @@ class XmlConnector(FileConnector[XmlSettings]):
 
     Config = XmlSettings
     filters = ("root",)
-    extensions = (".xml",)
+    extensions = FORMATS["xml"]
 
     def batches(self, file: Reading, config: XmlSettings) -> Iterator[Batch]:
         document = _document(file.path, file.name, config)
@@ -101,7 +100,7 @@ class _XmlSink(FileSink[list[tuple[str, str]]]):
     def part(self, records: list[Record]) -> list[tuple[str, str]]:
         part = list(map(_inside, records))
         whole = text.encodable("".join(map("".join, part)), self._config.output_encoding)
-        if illegal := _ILLEGAL.search(whole):
+        if illegal := NOT_IN_XML.search(whole):
             raise RecordError(f"XML cannot hold the character {illegal[0]!r}", "Remove it from the value.", final=True)
         return part
 

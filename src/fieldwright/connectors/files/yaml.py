@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from fieldwright.connectors.files import roots, text
 from fieldwright.connectors.files.base import FileConnector, Reading
 from fieldwright.connectors.files.jsonrows import no_record
-from fieldwright.connectors.files.settings import DocumentSettings
+from fieldwright.connectors.files.settings import FORMATS, DocumentSettings
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.connectors.files.table import cell_text
 from fieldwright.records import jsontext, yamltext
@@ -22,8 +22,6 @@ from fieldwright.records.where import KeyPath, Where
 
 LARGEST = 20 << 20
 
-# Text that no reader takes for anything else; those of YAML 1.1 read `no` and `on` as booleans.
-_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[^\W\d_][\w .@/-]*(?<! )")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -32,7 +30,7 @@ class YamlConnector(FileConnector[DocumentSettings]):
 
     Config = DocumentSettings
     filters = ("root",)
-    extensions = (".yaml", ".yml")
+    extensions = FORMATS["yaml"]
 
     def batches(self, file: Reading, config: DocumentSettings) -> Iterator[Batch]:
         items: list[tuple[int, Any]] = []
@@ -115,7 +113,7 @@ def _lines(value: Any) -> list[str]:
 
 
 def _scalar(value: Any) -> str:
-    if isinstance(value, str) and _PLAIN.fullmatch(value):
+    if isinstance(value, str) and yamltext.PLAIN.fullmatch(value):
         return value
     if isinstance(value, float | Decimal):
         return format(Decimal(str(value)), "f")

@@ -64,10 +64,7 @@ class Site:
             timeout=self.settings.timeout,
             repeatable=method in READS,
         )
-        try:
-            answer = reply.json()
-        except ValueError:
-            answer = None
+        answer = reply.json_or_none()
         if isinstance(answer, dict) and reply.status < 300:
             return answer
         if isinstance(answer, dict) and "exc_type" in answer:

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from fieldwright.records import jsontext
 from fieldwright.records.errors import RecordError
-from fieldwright.records.values import Record, as_text, show
+from fieldwright.records.values import NOT_IN_XML, Record, as_text, show
 
 if TYPE_CHECKING:
     from fieldwright.connectors.http.client import Reply
@@ -24,7 +24,6 @@ MEDIA_TYPES = {
     "raw": "*/*",
 }
 _DEEPEST = 100
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _VARIABLE = re.compile(r"\$(\w+)\s*:")
 
 
@@ -120,7 +119,7 @@ def _xml(value: Record) -> bytes:
         document: str = xmltodict.unparse(_texts(value if has_root else {"record": value}))
     except ValueError as error:
         raise RecordError(f"the body cannot be XML: {error}", "Rename the field.") from None
-    if found := _NOT_XML.search(document):
+    if found := NOT_IN_XML.search(document):
         raise RecordError(f"the body holds the character {found[0]!r}, which XML cannot hold", "Remove it.")
     return document.encode()
 

@@ -46,6 +46,12 @@ class Reply:
         """Exact to the last digit. Raises `ValueError`."""
         return jsontext.loads(self.text.removeprefix("\ufeff") if not self.content.isascii() else self.content)
 
+    def json_or_none(self) -> Any:
+        try:
+            return self.json()
+        except ValueError:
+            return None
+
     @property
     def text(self) -> str:
         return self.content.decode(self.response.encoding or "utf-8")

@@ -67,10 +67,7 @@ def log_in(client: Client, method: str, url: str, headers: dict[str, str], conte
         )
     except (Unreachable, RecordError) as error:
         raise NotSent(f"no token: {error.message}", error.remedy) from None
-    try:
-        answer = reply.json()
-    except ValueError:
-        answer = None
+    answer = reply.json_or_none()
     client.spotter.look_into(answer, shown=True)
     if reply.status < 300 and answer is not None:
         return answer

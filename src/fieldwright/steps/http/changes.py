@@ -10,7 +10,7 @@ from fieldwright.records import paths
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError, SkipRecord
 from fieldwright.records.values import ABSENT, Record, as_text, is_blank, without_bookkeeping
-from fieldwright.steps.base import StepContext
+from fieldwright.steps.context import StepContext
 from fieldwright.steps.http.builder import Builder
 from fieldwright.steps.http.config import SendIfChanged
 from fieldwright.steps.http.digests import digest, fingerprint

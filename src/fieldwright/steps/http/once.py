@@ -5,7 +5,7 @@ from __future__ import annotations
 from fieldwright.connectors.http.client import Client
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
-from fieldwright.steps.base import WorkNotes
+from fieldwright.steps.context import WorkNotes
 from fieldwright.steps.http.digests import digest
 from fieldwright.steps.http.job import IN_DOUBT, Job
 from fieldwright.steps.http.receipts import as_kept, as_reply

@@ -10,7 +10,7 @@ from fieldwright.connectors.http.client import Client, Reply
 from fieldwright.expressions.python import explained
 from fieldwright.records.errors import CONTROL
 from fieldwright.records.values import Record
-from fieldwright.steps.base import State
+from fieldwright.steps.context import State
 from fieldwright.steps.http.digests import digest, fingerprint
 from fieldwright.steps.http.job import Job
 

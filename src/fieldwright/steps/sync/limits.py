@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fieldwright.records.errors import Abort, SkipRecord
-from fieldwright.steps.base import StepContext
+from fieldwright.steps.context import StepContext
 from fieldwright.steps.sync.settings import SyncSettings, share
 from fieldwright.sync.items import COUNTED, Item
 

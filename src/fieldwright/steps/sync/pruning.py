@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
-from fieldwright.steps.base import StepContext
+from fieldwright.steps.context import StepContext
 from fieldwright.steps.sync.settings import SyncSettings, share
 from fieldwright.sync import matching, prune
 from fieldwright.sync.children import owned_paths
