@@ -64,6 +64,8 @@ class _Offline(Execution):
 class _Unplugged:
     """Stands for a connector and for its `env`, so that only code which really uses one is stopped."""
 
+    scans = 0
+
     def __init__(self, name: str) -> None:
         self._name = name
 
