@@ -70,7 +70,7 @@ class Hooks:
         trigger, query = hook.trigger, request.query_params
         data = payloads.parsed(body, request.headers.get("content-type", ""))
         asked = orders.Request(
-            input=data,
+            input=payloads.with_nulls(data),
             flows=list(trigger.flows),
             arguments={name: query[name] for name in trigger.arguments if name in query},
             changed_fields=payloads.changed_fields(trigger, data),
