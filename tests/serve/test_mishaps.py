@@ -222,3 +222,14 @@ def test_a_notice_that_cannot_be_sent_holds_nothing_up(project, fleet, api):
     deliver(fleet)
     until(lambda: "the notice by webhook was not sent" in server.output, 20)
     await_empty_queue(fleet)
+
+
+def test_a_payload_leaves_the_store_with_its_run_but_not_before_its_rows_are_dealt_with(project):
+    def kept():
+        return [data for (data,) in state(project, "SELECT data FROM fw_value") if b"Kari" in data]
+
+    history = {"days": 0, "keep": 1}
+    project.pipeline(step("code", code="{'n': 1 / 0}"), history=history).run(input={"name": "Kari"})
+    assert project.retry().status == "partial" and kept()
+    project.pipeline(step("code", code="initial_data"), history=history)
+    assert project.retry().records == [{"name": "Kari"}] and not kept()

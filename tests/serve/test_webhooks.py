@@ -25,6 +25,7 @@ HOOKS = [
     hook("echo", methods=["get", "post"], arguments="page", max_body_mb=0.01, **ECHO),
     hook("once", idempotency_field="event.id", wait=True),
     hook("shaped", wait=True, reply="initial_data['reply']"),
+    hook("bytes", wait=True, reply="{'body': b'\\xff' + initial_data.encode()}"),
     hook("slow", wait=True, timeout=0.2),
 ]
 CODE = """
@@ -174,6 +175,7 @@ def test_the_pipeline_shapes_the_reply(served):
     made = shaped({"status": 201, "headers": {"Location": "/orders/7"}, "body": "<b>let-me-in-please"})
     assert (made.status_code, made.headers["location"], made.text) == (201, "/orders/7", "<b>***")
     assert made.headers["content-type"].startswith("text/plain")
+    assert post(served, "bytes", b'"let-me-in-please"').content == b"\xff***"
     assert shaped(None).json()["status"] == "success"
     assert shaped({"body": "sorry"}, abort=True).status_code == 500
     for wrong, said in (({"headers": {"A": "b\r\nC: d"}}, "cannot be sent"), ({"id": 1}, "Give a record with body")):

@@ -115,4 +115,7 @@ def retry(execution: Execution, run_id: str | None, only_harmless: bool = False)
 
 def undo(execution: Execution, run_id: str | None) -> None:
     _recover(execution)
-    take_back(execution, run_id)
+    if execution.again and (done := execution.store.runs.undone_by(str(execution.report.run))):
+        execution.report.undoes = done.id  # the latest run to undo is now the one before
+    else:
+        take_back(execution, run_id)

@@ -90,6 +90,9 @@ class Notes:
     def get(self, name: str) -> Any:
         return self._host.session.store.jobs.get(*self._place(name)) if self._host.again else None
 
+    def names(self) -> list[str]:
+        return self._host.session.store.jobs.names(*self._place("")) if self._host.again else []
+
     def put(self, name: str, value: Any) -> None:
         self._host.session.store.jobs.put(*self._place(name), value)
 

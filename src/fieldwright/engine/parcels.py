@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fieldwright.records.batch import INDEX, KEPT, Batch, Origin
 from fieldwright.records.spool import Spool
 from fieldwright.records.values import Record
-from fieldwright.store.failures import row_digest
+from fieldwright.steps.marks import MARK, Mark, mark_of
 
 TURN = "turn"  # the tag with each row's place in the queued step's input
 
@@ -21,19 +21,23 @@ class Parcel(NamedTuple):
     after: str | None
     kept: Any  # the row that a failure would keep, unless that is `record`
     record: Record
-    made: dict[str, Any]  # by the earlier steps that a later one reads
+    made: dict[str, Any]  # by the earlier steps that a later one reads, and its mark
 
     @property
     def row(self) -> Any:
         return self.record if self.kept is None else self.kept
 
     @property
+    def mark(self) -> Mark:
+        return Mark(*self.made[MARK]) if self.made.get(MARK) else mark_of(self.position, self.after, self.row)
+
+    @property
     def digest(self) -> str:
-        return row_digest("", self.after, self.row)
+        return self.mark.content
 
 
 def parcels_of(batch: Batch) -> list[Parcel]:
-    made = {name: values for name, values in batch.tags.items() if name.startswith(KEPT)}
+    made = {name: values for name, values in batch.tags.items() if name.startswith(KEPT) or name == MARK}
     parts = zip(batch.tags[TURN], batch.positions(), map(batch.origin.kept, batch.index), batch.records(), strict=True)
     return [
         Parcel(turn, position, after, None if row is record else row, record, {name: made[name][i] for name in made})

@@ -9,15 +9,17 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice, repeat
 
+from fieldwright.engine.covering import rows_beyond
 from fieldwright.engine.cutting import Piles, job_numbers
 from fieldwright.engine.duty import Driver, Ticket
 from fieldwright.engine.job_format import Briefing, Result, Work, briefing_name, restored, stored
-from fieldwright.engine.parcels import TURN, Parcel, Sorter, batch_of, numbered, parcels_of, read_parcels
+from fieldwright.engine.parcels import TURN, Sorter, batch_of, numbered, parcels_of, read_parcels
 from fieldwright.engine.stage import Stage
 from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.errors import UNFINISHED, Abort
 from fieldwright.records.spool import Spool
 from fieldwright.steps.base import Dropped
+from fieldwright.steps.marks import Mark, digest
 from fieldwright.store.failures import Failure
 from fieldwright.store.jobs import Pending
 
@@ -152,23 +154,18 @@ class Queued:
 
     def _beyond(self, earlier: list[Pending], held: Spool[Batch]) -> Spool[Batch]:
         """Sees the earlier jobs to their end, as a new one might race with them. Gives the rows they lacked."""
+        had: list[tuple[Mark, str]] = []
         for job in earlier:
-            self._covered.update(p.digest for p in read_parcels(self._jobs.input(job.number)["parcels"]))
+            had += ((p.mark, digest(p.record)) for p in read_parcels(self._jobs.input(job.number)["parcels"]))
             self._send(job)
+        self._covered.update(mark.content for mark, _ in had)
         while self._sent:
             self._collect()
-        rest: Spool[Batch] = Spool()
-        for batch in held:
-            if places := [i for i, parcel in enumerate(parcels_of(batch)) if not self._was_covered(parcel)]:
-                rest.add(batch.take(places))
+        rest = rows_beyond(self._stage, held, had, self._covered)
+        for batch in self._stage.leftovers(()):
+            self._output.add(parcels_of(batch))
         self._stage.run.count("read", self._covered.total())  # they have left the source since
         return rest
-
-    def _was_covered(self, parcel: Parcel) -> bool:
-        digest = parcel.digest
-        if found := self._covered[digest] > 0:
-            self._covered[digest] -= 1
-        return found
 
     # Sending and collecting
 

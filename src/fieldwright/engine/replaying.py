@@ -15,6 +15,7 @@ from fieldwright.records.errors import RecordError
 from fieldwright.records.spool import Spool
 from fieldwright.records.values import ROWS
 from fieldwright.store.failures import Failure, row_digest
+from fieldwright.store.runs import CONTEXTS
 from fieldwright.store.spaces import Address, Values
 
 _FAILURE = "failure"  # the tag with the failure that a row replays
@@ -22,7 +23,7 @@ _FAILURE = "failure"  # the tag with the failure that a row replays
 
 def contexts(execution: Execution) -> Values:
     """For each run that set rows aside, by its number: the input, arguments and `instance_env` that they had."""
-    return execution.store.space(Values, Address(scope=execution.definition.scope, name="contexts"), execution.planning)
+    return execution.store.space(Values, Address(scope=execution.definition.scope, name=CONTEXTS), execution.planning)
 
 
 def keep_context(execution: Execution) -> None:

@@ -17,6 +17,7 @@ from fieldwright.records.batch import INDEX, KEPT, Batch, joined
 from fieldwright.records.errors import Abort
 from fieldwright.records.values import copied
 from fieldwright.steps.base import Step
+from fieldwright.steps.marks import MARK, marks_of
 
 _PLACE = "place"  # the tag by which a step's outputs and the records that passed it are put back in order
 
@@ -46,6 +47,8 @@ class Stage:
             self.step.holds_input = self.step.holds_output = True
         self.keeps = False  # a later step reads what this one made
         self.rebases = False  # where it makes several records of one, replaying that one would repeat their effects
+        self.precedes_once = False  # a later step has an effect that must not be repeated
+        self.marks = False  # should the run be begun again, a later step must know its rows whatever this one answers
         self.attempt: Attempt | None = None  # in a job
         self._had = self._failures = 0
         self.is_proven = not definition.settings.abort_after or self.run.retrying
@@ -218,6 +221,8 @@ class Stage:
             tags = {name: values for name, values in batch.tags.items() if name not in (_PLACE, INDEX)}
             batch = self.kept(replace(batch, tags=tags))
             resumes_here = self.step.effect or (self.rebases and len(set(batch.index)) < len(batch))
+            if resumes_here and (self.marks or MARK in batch.tags):
+                batch.tags[MARK] = marks_of(batch)
             yield batch.rebased(self.label, not self.step.effect) if resumes_here else batch
             self.execution.step = self.label
 
@@ -228,6 +233,7 @@ class Stage:
     def take_in(self, batch: Batch) -> None:
         """Counts rows that enter the flow here."""
         batch.origin.after = self.label
+        batch.tags.pop(MARK, None)
         self.run.count("read", len(batch) + len(batch.unreadable))
         for position, content, error in batch.unreadable:
             self.outcomes.unreadable(position, content, error)

@@ -28,7 +28,10 @@ def after_start(stages: Sequence[Stage], started: Sequence[Stage]) -> None:
     for n, stage in enumerate(stages):
         later = [other for other in stages[n + 1 :] if other in started]
         _report_drops(stage, later)
-        stage.rebases = stage.step.fans_out and any(o.step.effect and not o.step.repeatable for o in later)
+        stage.precedes_once = any(other.step.effect and not other.step.repeatable for other in later)
+        stage.rebases = stage.step.fans_out and stage.precedes_once
+        is_needed = stage.precedes_once or any(other.definition.settings.queue for other in later)
+        stage.marks = is_needed and stage.step.effect and stage.execution.duty is not None
 
 
 def _pass_needs_back(stages: Sequence[Stage], consumed: bool) -> None:

@@ -29,7 +29,11 @@ def shaped_reply(execution: Execution, path: str) -> Record:
             code = Code(trigger.reply, definition.where / "triggers" / n / "reply", REPLY_PARAMS)
             try:
                 given = code.bind(execution.namespace(code.names))(report, execution.output)
-                return plain_reply(report) if given is None else _checked(execution.secrets.masked(given), report)
+                if given is None:
+                    break
+                reply = _checked(execution.secrets.masked(given), report)
+                text = reply["body"].decode(errors="surrogateescape")  # the code may have given bytes
+                return reply | {"body": execution.secrets.mask(text).encode(errors="surrogateescape")}
             except Exception as error:
                 failure = explained(error)
                 why = execution.secrets.mask(f"{failure.where or code.where}: reply failed: {failure}")

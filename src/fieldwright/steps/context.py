@@ -31,6 +31,9 @@ class WorkNotes(Protocol):
     def get(self, name: str) -> Any:
         """What an earlier worker has put."""
 
+    def names(self) -> list[str]:
+        """Of all that earlier workers have put."""
+
     def put(self, name: str, value: Any) -> None: ...
 
     def forget(self, name: str) -> None: ...

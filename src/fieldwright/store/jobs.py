@@ -95,6 +95,11 @@ class Jobs:
         data = self._database.one("SELECT data FROM fw_work WHERE run = ? AND name = ?", run, name)
         return data and self._vault.unpack(data)
 
+    def names(self, run: int, prefix: str) -> list[str]:
+        """Of the notes that start so, without that start."""
+        select = "SELECT name FROM fw_work WHERE run = ? AND substr(name, 1, ?) = ?"
+        return [name.removeprefix(prefix) for (name,) in self._database.run(select, run, len(prefix), prefix)]
+
     def forget(self, run: int, name: str) -> None:
         self._database.run("DELETE FROM fw_work WHERE run = ? AND name = ?", run, name)
 

@@ -34,6 +34,7 @@ class Begun(NamedTuple):
 
 
 OPEN = ("running", "interrupted")
+CONTEXTS = "contexts"  # the space with what runs had as their input, for a retry
 
 
 def new_id() -> str:
@@ -121,6 +122,9 @@ class Runs:
         scope = self._database.one("SELECT scope FROM fw_run WHERE id = ?", id_)
         return Runs(self._database, self._vault, scope).find(id_) if scope else None
 
+    def undone_by(self, id_: str) -> PastRun | None:
+        return next(iter(self._read("AND undone_by = ?", id_)), None)
+
     def under_way(self) -> PastRun | None:
         return next(iter(self._read("AND status = 'running'")), None)
 
@@ -161,12 +165,15 @@ class Runs:
             """SELECT number FROM fw_run WHERE scope = ? AND started <= ?
             AND number NOT IN (SELECT number FROM fw_run WHERE scope = ? ORDER BY number DESC LIMIT ?)
             AND NOT EXISTS (SELECT 1 FROM fw_failure WHERE run = fw_run.number AND state <> 'closed')
+            AND number NOT IN (SELECT born FROM fw_failure WHERE scope = ? AND state <> 'closed')
             AND number NOT IN (SELECT run FROM fw_unsettled JOIN fw_journal ON fw_journal.number = entry)""",
-            *(self._scope, timestamp(timedelta(days=days)), self._scope, keep),
+            *(self._scope, timestamp(timedelta(days=days)), self._scope, keep, self._scope),
         )
         for (number,) in old:
             with self._database.transaction():
                 run("DELETE FROM fw_outcome WHERE entry IN (SELECT number FROM fw_journal WHERE run = ?)", number)
                 for table in ("fw_journal", "fw_failure", "fw_log", "fw_job", "fw_work"):
                     run(f"DELETE FROM {table} WHERE run = ?", number)
+                contexts = "SELECT number FROM fw_space WHERE destination = '' AND scope = ? AND name = ?"
+                run(f"DELETE FROM fw_value WHERE key = ? AND space IN ({contexts})", str(number), self._scope, CONTEXTS)
                 run("DELETE FROM fw_run WHERE number = ?", number)

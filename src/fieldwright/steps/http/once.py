@@ -2,46 +2,57 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from fieldwright.connectors.http.client import Client
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
 from fieldwright.steps.context import WorkNotes
-from fieldwright.steps.http.digests import digest
 from fieldwright.steps.http.job import IN_DOUBT, Job
 from fieldwright.steps.http.receipts import as_kept, as_reply
+from fieldwright.steps.marks import Mark, Missing, digest, mark_in
 
 
 class Once:
     """A request is noted before it leaves, and its answer when that comes.
 
-    It is known by the row as it was read, since a mapping may put the time into it, and rows may move in their source.
+    The note's slot has the row's content, which of that row's requests it is, the row's spot, and the record.
     """
 
     def __init__(self, notes: WorkNotes, client: Client) -> None:
         self._notes, self._client = notes, client
-        self._met: dict[str, int] = {}  # how many requests each row has had
+        self._met: Counter[str] = Counter()  # how many requests each row has had
         self._free: dict[str, list[str]] = {}  # for each row, the slots of requests that the server did not take
 
     def begin_job(self) -> None:
-        self._met, self._free = {}, {}
+        self._met, self._free = Counter(), {}
+
+    def _read_notes(self) -> None:
+        slots = [slot.split() for slot in self._notes.names()]
+        self._earlier = {(content, int(n)): " ".join((content, n, *rest)) for content, n, *rest in slots}
+        self._missing = Missing((Mark(content, spot), record) for content, _, spot, record in slots)
 
     def recall(self, batch: Batch, job: Job) -> None:
         """Gives the job its slot and, if it has been sent, what came of that."""
         assert job.call is not None
-        row = digest(batch.origin.kept(batch.index[job.i]))
-        if self._free.get(row):
-            job.slot = self._free[row].pop()
-        else:
-            self._met[row] = self._met.get(row, 0) + 1
-            job.slot = f"{row} {self._met[row]}"
-        if (kept := self._notes.get(job.slot)) is None:
+        if not self._met:
+            self._read_notes()
+        (content, spot), record = mark_in(batch, job.i), digest(job.record)
+        is_known = self._missing.meet(content)
+        if not is_known and (former := self._missing.same(spot, record)):
+            content, is_known = former, True
+        if self._free.get(content):
+            job.slot = self._free[content].pop()
             return
-        job.left = True
-        if kept:
-            job.reply = as_reply(kept, job.call, self._client)
-        else:
-            message = f"{self._client.label(job.call.method, job.call.url)} was under way when its worker stopped"
-            job.error = RecordError(message, IN_DOUBT, source="http", final=True)
+        self._met[content] += 1
+        earlier = self._earlier.pop((content, self._met[content]), None)
+        job.slot = earlier or f"{content} {self._met[content]} {spot} {record}"
+        if earlier and (kept := self._notes.get(earlier)):
+            job.left, job.reply = True, as_reply(kept, job.call, self._client)
+        elif earlier or (not is_known and self._missing.has(spot)):
+            why = "was under way when" if earlier else "is for a row that has changed, or moved, since"
+            message = f"{self._client.label(job.call.method, job.call.url)} {why} its worker stopped"
+            job.left, job.error = True, RecordError(message, IN_DOUBT, source="http", final=True)
 
     def leaves(self, job: Job) -> None:
         self._notes.put(job.slot, {})

@@ -44,7 +44,7 @@ class Sender:
         try:
             if self.halted:
                 raise self.halted
-            self._client.host.checkpoint()
+            self._client.host.checkpoint(writing=once is not None)
             if once:
                 once.leaves(job)
             job.reply = job.call.send(self._client, job.part)
