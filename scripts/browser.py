@@ -25,7 +25,7 @@ def signed_in(folder: Path) -> Iterator[Page]:
                 browser = playwright.chromium.launch(
                     executable_path=shutil.which("chromium"), args=[*FLAGS, "--disable-lcd-text"]
                 )
-                page = browser.new_page(base_url=address, viewport={"width": 1200, "height": 680})
+                page = browser.new_page(base_url=address, viewport={"width": 1200, "height": 700})
                 page.request.post("/login", form={"token": token})
                 yield page
         finally:

@@ -156,24 +156,24 @@ def test_a_plan_shows_its_progress_and_can_be_cancelled(workbench, gated):
     with workbench.expect_navigation():
         button(workbench, "Cancel").click()
     gated()
-    expect(workbench.get_by_role("heading", level=2)).to_have_text("The plan was cancelled")
+    expect(workbench.get_by_role("heading", name="The plan was cancelled")).to_be_visible()
 
 
 def test_a_run_is_followed_and_cancelled_while_another_waits(workbench, project, gated):
     page = workbench
     page.goto(PLAN)
     confirm(page, "Run without a plan")
-    expect(page.get_by_role("heading", level=2)).to_contain_text("Running")
+    expect(page.locator("#standing")).to_contain_text("Running")
     running = page.url
     page.goto(PLAN)
     confirm(page, "Run without a plan")
-    expect(page.get_by_role("heading", level=2)).to_have_text("Waiting for its turn")
+    expect(page.locator("#standing")).to_have_text("Waiting for its turn")
     waiting = page.url
     link(page, "History").click()
     expect(page.locator(".notice")).to_contain_text("1 run waits")
     page.goto(running)
     button(page, "Cancel").click()
-    expect(page.get_by_role("heading", level=2)).to_contain_text("Stopping")
+    expect(page.locator("#standing")).to_contain_text("Stopping")
     gated()
     ended(page, "Run", "Cancelled")
     page.goto(waiting)
@@ -230,7 +230,7 @@ def test_environments_keep_their_own_plans_and_history(workbench, project):
     confirm(page)
     ended(page, "Run", "Succeeded")
     page.get_by_label("Environment").select_option("test")
-    expect(page.get_by_role("heading", level=2)).to_have_text("No runs yet in test")
+    expect(page.get_by_role("heading", name="No runs yet in test")).to_be_visible()
     link(page, "Plan the first run").click()
     expect(button(page, "Make a plan")).to_be_visible()
     assert [path.name for path in project.folder.glob("*.db")] == ["live.db"]
