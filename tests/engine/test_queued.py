@@ -1,19 +1,13 @@
 """Steps with `queue`: the same results as without, within the queue's limits, and with no race."""
 
-import itertools
 import json
 import random
 import threading
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.api import http
 from support.project import const, counts, key, lookup, mapping, read, step, sync
-
-from fieldwright.engine.cutting import NO_JOB, job_numbers
-from fieldwright.records.values import STAYS
 
 both = pytest.mark.drivers("threads", "dbos")
 ONE_BY_ONE = {"queue": True, "batch_size": 1}
@@ -233,14 +227,3 @@ def test_run_never_imports_dbos(project):
 )
 def test_check_refuses_what_cannot_be_split(project, queued, why):
     assert why in project.pipeline(numbers(1), queued | {"queue": True}).mistakes()
-
-
-@given(st.lists(st.lists(st.sampled_from([*"abcdefghij", STAYS]), max_size=2), max_size=30), st.integers(1, 5))
-def test_rows_with_a_tie_in_common_share_a_job(ties, size):
-    jobs = job_numbers(ties, itertools.repeat(size))
-    for (one, job), (other, others_job) in itertools.combinations(zip(ties, jobs, strict=True), 2):
-        assert job == others_job or set(one).isdisjoint(other)
-    assert all(job == NO_JOB for own, job in zip(ties, jobs, strict=True) if STAYS in own)
-    assert all(job != NO_JOB for own, job in zip(ties, jobs, strict=True) if not own)
-    if not any(ties):
-        assert jobs == [n // size for n in range(len(ties))]

@@ -64,6 +64,7 @@ class Execution(Host):
         self._lines: list[Record] = []
         self._diverted: Callable[[list[Failure], list[Record]], None] | None = None
         self._flushed = self._checked = self._shown = time.monotonic()
+        self._undisturbed = False
         self._progress: dict[str, int] = {}
         self._failures_before = 0  # the last one that an earlier worker stored
         self._logged, self._log_lock = 0, threading.Lock()
@@ -76,10 +77,21 @@ class Execution(Host):
 
     def checkpoint(self, writing: bool = False) -> None:
         if writing or time.monotonic() > self._checked + 0.5:
-            if self.worker:
+            if self.worker and not self._undisturbed:
                 self.worker.check()
             self._check_standing()
             self._checked = time.monotonic()
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """For a short piece of work that a worker which is stopping still sees through."""
+        if self.worker:
+            self.worker.check()
+        self._undisturbed = True
+        try:
+            yield
+        finally:
+            self._undisturbed = False
 
     def _check_standing(self) -> None:
         if not self.number or self._diverted:

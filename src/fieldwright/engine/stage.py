@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from fieldwright.engine import batching
@@ -11,6 +12,7 @@ from fieldwright.engine.context import Context, FlowState
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.outcomes import Outcomes, ReadOnlyErrors
 from fieldwright.engine.parcels import TURN
+from fieldwright.engine.redoing import Redoing
 from fieldwright.expressions.python import explained
 from fieldwright.pipeline.definition import StepDefinition
 from fieldwright.records.batch import INDEX, KEPT, Batch, joined
@@ -130,7 +132,7 @@ class Stage:
                 todo, turned_down = self._admitted(todo, self.condition)
                 passed.append(turned_down)
                 untried.update(turned_down.tags[_PLACE])
-            for out in self.step.process(todo) if todo.rows else ():
+            for out in self._process(todo) if todo.rows else ():
                 if out.origin is batch.origin:
                     made.append(out)
                 else:
@@ -156,6 +158,13 @@ class Stage:
         yield from self._emitted([one for one in passed if one.origin is not batch.origin])
         if not self.step.source:
             self.progress(len(batch))
+
+    @cached_property
+    def _process(self) -> Callable[[Batch], Iterable[Batch]]:
+        """Asked once the step has started, and so knows what it does."""
+        if self.step.lasting and self.step.effect and self.run.notes:
+            return Redoing(self.step, self.run, self.run.notes).process
+        return self.step.process
 
     def _admitted(self, batch: Batch, condition: Callable[..., Any]) -> tuple[Batch, Batch]:
         chosen: dict[bool, list[int]] = {True: [], False: []}

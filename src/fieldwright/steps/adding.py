@@ -18,7 +18,7 @@ from fieldwright.sync.session import Session
 class AddingStep(SyncStep):
     """Values, related records, the plan and `undo` are as in a sync."""
 
-    repeatable = False
+    repeatable, lasting = False, 100
 
     def __init__(self, config: Any, site: Site) -> None:
         super().__init__(SyncSettings(connector=config.connector, resource=config.resource), site)

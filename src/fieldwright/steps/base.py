@@ -74,6 +74,7 @@ class Step(Splitting, Generic[C]):
     source = False  # its output is new input: counted as read, and kept by a later failure
     effect = False  # it changes something outside, so `retry` resumes after it
     repeatable = False  # its effect can be repeated without harm
+    lasting = 0  # its effect stands once `process` ends, and must not be repeated: the most rows to risk at once
     destination = False  # with one such step in a flow, the flow prints no records
     whole_batches = False  # it needs each batch of `batch_size` in one piece, as code that names `data` does
     replaces = False  # what it `writes` loses its earlier content

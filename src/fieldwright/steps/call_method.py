@@ -29,6 +29,7 @@ class CallMethodStep(Step[CallSettings]):
 
     Config = CallSettings
     effect = fans_out = splits = True
+    lasting = 1
 
     def prepare(self) -> None:
         self.site.connector(self.config.connector, self.where / "connector", Methods, "run any method but `read`")

@@ -33,6 +33,7 @@ class SqlStep(Step[SqlSettings]):
 
     Config = SqlSettings
     effect = fans_out = splits = True
+    lasting = CHUNK
 
     def prepare(self) -> None:
         self.site.connector(self.config.connector, self.where / "connector", Statements, "run SQL")

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from fieldwright.ports import Branches, Divisible, Rehearses, Sink, TakesRows, Writable
 from fieldwright.records.bare import bare
-from fieldwright.records.batch import Batch
+from fieldwright.records.batch import CHUNK, Batch
 from fieldwright.records.bulk import refused
 from fieldwright.records.errors import NoSuchResource, RecordError
 from fieldwright.records.settings import Settings
@@ -51,6 +51,7 @@ class WriteStep(Step[WriteSettings]):
         connector = self.run.connector(self.config.connector)
         self._mode: Any = "append" if self.run.retrying else self.config.mode or connector.default_mode
         self._stored = self._mode == connector.default_mode == "append"  # a table keeps each write, a file none yet
+        self.lasting = CHUNK * self._stored
 
     @cached_property
     def _rehearsal(self) -> Callable[[list[Record]], object]:
