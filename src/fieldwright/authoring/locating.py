@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
+from fieldwright.pipeline.definition import label_of
 from fieldwright.records.errors import Abort
 from fieldwright.records.names import suggest
 from fieldwright.records.where import KeyPath
@@ -15,11 +17,10 @@ def map_step(data: Any, name: str, step: str | None, flow: str | None) -> tuple[
         return (), None
     found: list[tuple[KeyPath, str]] = []
     for path, steps in step_lists(data, flow):
-        unnamed = 0
+        unnamed: Counter[str] = Counter()
         for n, one in enumerate(steps):
             if isinstance(one, dict) and one.get("type") == "map" and isinstance(one.get("config"), dict):
-                unnamed += "name" not in one
-                found.append(((*path, n, "config"), one.get("name", "map" if unnamed == 1 else f"map-{unnamed}")))
+                found.append(((*path, n, "config"), label_of("map", one.get("name"), unnamed)))
     labels = [label for _, label in found]
     chosen = [one for one in found if step in (None, one[1])]
     if len(chosen) > 1:

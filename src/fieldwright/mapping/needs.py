@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fieldwright.expressions.python import Code
-from fieldwright.mapping.tree import Expression, Rule, Source, Tree
+from fieldwright.mapping.tree import Expression, Rule, Source, Tree, walk
+from fieldwright.records.names import loose
 from fieldwright.records.paths import Needs, Path
 from fieldwright.records.values import ABSENT
 from fieldwright.records.where import Where
@@ -78,3 +79,10 @@ def _expression(expression: Expression, where: Where, record: Path, value: Path)
 
 def _without_positions(path: Path) -> Path:
     return path[:1] + tuple(name for name in path[1:] if not name.removeprefix("-").isdecimal())
+
+
+def builds_on(rule: Rule) -> set[str]:
+    """The loose names of the earlier destinations that a rule reads through `mapped`; `*` stands for any."""
+    reading = (one for own in walk([rule]) for one in own.expressions if "mapped" in one.names)
+    paths = (path for one in reading for path in (one.usage.paths("mapped") if isinstance(one, Code) else [()]))
+    return {loose(path[0]) if path else "*" for path in paths}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,3 +100,9 @@ class Definition:
         if self.settings.lookup_connector in names:
             return self.settings.lookup_connector
         return names[0] if len(names) == 1 else None
+
+
+def label_of(kind: str, name: str | None, unnamed: Counter[str]) -> str:
+    """Without a name, a step goes by its type: `map`, then `map-2`. `unnamed` counts such steps of its flow so far."""
+    unnamed[kind] += name is None
+    return name or (kind if unnamed[kind] < 2 else f"{kind}-{unnamed[kind]}")

@@ -10,7 +10,7 @@ from typing import Any
 
 from fieldwright.expressions.python import Code
 from fieldwright.pipeline import environment, registry
-from fieldwright.pipeline.definition import MAIN, ConnectorDefinition, Definition, Flow, StepDefinition
+from fieldwright.pipeline.definition import MAIN, ConnectorDefinition, Definition, Flow, StepDefinition, label_of
 from fieldwright.pipeline.settings import EnvironmentSettings, MailSettings, PipelineSettings, StepSettings
 from fieldwright.records import yamltext
 from fieldwright.records.errors import SetupError
@@ -181,9 +181,7 @@ class _Loader(Findings):
             settings: StepSettings | None = self.settings(StepSettings, data, where / n)
             if settings is None:
                 continue
-            unnamed[settings.type] += settings.name is None
-            count = unnamed[settings.type]
-            label = settings.name or (settings.type if count == 1 else f"{settings.type}-{count}")
+            label = label_of(settings.type, settings.name, unnamed)
             if label in labels:
                 self.problem(where / n / "name", f"two steps are named {label!r}", "Rename one.")
             if settings.enabled and (step := self.attempt(self._step, label, settings, where / n)):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from fieldwright.records.where import Finding
@@ -130,3 +131,12 @@ UNFINISHED = (Relinquished, StoreDown)
 
 # Exceptions that steer a run, as opposed to those that say what is wrong with a record.
 CONTROL = (Abort, SkipRecord, RetryableJobError, RetryInNextTimeframe)
+
+
+@contextmanager
+def reading(resource: str) -> Iterator[None]:
+    """A read that a system refuses has no one record to fail, so it aborts the run."""
+    try:
+        yield
+    except RecordError as error:
+        raise Abort(f"cannot read {resource}: {error.message}", error.remedy) from None

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from fieldwright.expressions.python import Code
 from fieldwright.mapping.compiled import QUIET, CompiledMapping, Dropped
-from fieldwright.mapping.needs import needs
+from fieldwright.mapping.needs import builds_on, needs
 from fieldwright.mapping.tree import Lookup, Resolver, Rule, Tree, walk
 from fieldwright.ports import Source, Tables
 from fieldwright.records.batch import Batch
@@ -108,9 +108,7 @@ def _key_rules(rules: list[Rule], names: set[str]) -> list[Rule]:
                 found.append(replace(rule, skip_record=None, fields=inner))
         elif not rule.to_env and (KEYS in rule.marks or loose(rule.dest) in names or "*" in names):
             found.append(replace(rule, skip_record=None))
-            for code in (e for one in walk([rule]) for e in one.expressions if "mapped" in e.names):
-                read = code.usage.paths("mapped") if isinstance(code, Code) else {()}
-                names.update(loose(path[0]) if path else "*" for path in read)
+            names.update(builds_on(rule))
     return found[::-1]
 
 

@@ -13,7 +13,7 @@ from fieldwright.authoring.editor.places import mapping_at
 from fieldwright.authoring.editor.secrecy import Veil
 from fieldwright.authoring.splicing import Document, at
 from fieldwright.authoring.storing import StoredText
-from fieldwright.pipeline.definition import Definition, Flow
+from fieldwright.pipeline.definition import Definition, Flow, label_of
 from fieldwright.pipeline.environment import gather_secrets, process_environment
 from fieldwright.pipeline.loading import line_of, read_definition
 from fieldwright.records import yamltext
@@ -97,16 +97,24 @@ class Opened:
         labels, unnamed = [], Counter[str]()
         for step in (one if isinstance(one, dict) else {} for one in self.steps(path)):
             kind = str(step.get("type", "step"))
-            unnamed[kind] += "name" not in step
-            labels.append(str(step.get("name") or (kind if unnamed[kind] < 2 else f"{kind}-{unnamed[kind]}")))
+            labels.append(str(label_of(kind, step.get("name"), unnamed)))
         return labels
+
+    @property
+    def environment(self) -> str:
+        return self.definition.environment if self.definition else ""
+
+    @property
+    def overlay(self) -> Record:
+        """The connectors' settings that the environment lays over the top level's."""
+        return mapping_at(mapping_at(mapping_at(self.data, "environments"), self.environment), "connectors")
 
     @cached_property
     def connectors(self) -> dict[str, KeyPath]:
         """Where each is declared: at the top, else in the environment."""
-        env = self.definition.environment if self.definition else ""
-        overlay = mapping_at(mapping_at(mapping_at(self.data, "environments"), env), "connectors")
-        found: dict[str, KeyPath] = {name: ("environments", env, "connectors", name) for name in overlay}
+        found: dict[str, KeyPath] = {
+            name: ("environments", self.environment, "connectors", name) for name in self.overlay
+        }
         return found | {name: ("connectors", name) for name in mapping_at(self.data, "connectors")}
 
     @property
@@ -145,13 +153,11 @@ class Opened:
             for path, name in self.lists.items()
         ]
         connectors = [part(path, name) for name, path in self.connectors.items()]
-        env = self.definition.environment if self.definition else ""
-        overlay = mapping_at(mapping_at(mapping_at(self.data, "environments"), env), "connectors")
         for one in connectors:
-            one["overridden"] = list(mapping_at(overlay, one["label"])) if one["path"][0] == "connectors" else []
+            one["overridden"] = list(mapping_at(self.overlay, one["label"])) if one["path"][0] == "connectors" else []
         return {
             "version": self.file.version,
-            "environment": env,
+            "environment": self.environment,
             "lookup_connector": self.definition and self.definition.settings.lookup_connector,
             "flows": flows,
             "connectors": connectors,

@@ -68,10 +68,7 @@ def _opened(root: Path, file: str) -> Opened:
 
 
 def _connectors(opened: Opened) -> Record:
-    chosen = places.mapping_at(opened.data, "environments").get(
-        (opened.definition and opened.definition.environment) or ""
-    )
-    return environment.overlaid(places.mapping_at(opened.data, "connectors"), places.mapping_at(chosen, "connectors"))
+    return environment.overlaid(places.mapping_at(opened.data, "connectors"), opened.overlay)
 
 
 class Start:

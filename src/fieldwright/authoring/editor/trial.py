@@ -9,9 +9,9 @@ from typing import Any
 from fieldwright.authoring.editor.rows import Row
 from fieldwright.authoring.editor.sampling import Sample, TooSlow
 from fieldwright.engine.context import NEVER
-from fieldwright.expressions.python import Code
 from fieldwright.mapping.compiled import QUIET, CompiledMapping
-from fieldwright.mapping.tree import Guard, Rule, Tree, siblings, walk
+from fieldwright.mapping.needs import builds_on
+from fieldwright.mapping.tree import Guard, Rule, Tree, siblings
 from fieldwright.records import paths
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import FieldwrightError, RecordError
@@ -72,12 +72,7 @@ class Trial:
         return bool(rule.children) or any("mapped" in one.names for one in rule.expressions)
 
     def _read_by(self, rule: Rule, earlier: list[str]) -> Iterator[str]:
-        wanted = {loose(one.dest) for one in siblings([rule]) if one.children}
-        for one in (one for own in walk([rule]) for one in own.expressions if "mapped" in one.names):
-            wanted |= {
-                loose(path[0]) if path else "*"
-                for path in (one.usage.paths("mapped") if isinstance(one, Code) else [()])
-            }
+        wanted = {loose(one.dest) for one in siblings([rule]) if one.children} | builds_on(rule)
         return (name for name in earlier if "*" in wanted or loose(name) in wanted)
 
     def _mapped(

@@ -18,7 +18,7 @@ from fieldwright.connectors.http.singly import OneByOne
 from fieldwright.connectors.sql.address import Address
 from fieldwright.ports import Connector, Host, ReadRequest
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import Abort, RecordError
+from fieldwright.records.errors import Abort, RecordError, reading
 from fieldwright.records.where import Where
 
 if TYPE_CHECKING:
@@ -50,10 +50,8 @@ class FrappeConnector(Connector[FrappeSettings]):
         self._opened.close()
 
     def read(self, request: ReadRequest) -> Iterator[Batch]:
-        try:
+        with reading(request.resource):
             yield from source.read(self._doctypes[request.resource], request)
-        except RecordError as error:
-            raise Abort(f"cannot read {request.resource}: {error.message}", error.remedy) from None
 
     def table(self, resource: str, key: Sequence[str] = ()) -> FrappeTable:
         if self._update_modified is None:

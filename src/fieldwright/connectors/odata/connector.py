@@ -17,7 +17,7 @@ from fieldwright.connectors.odata.settings import Entra, ODataSettings
 from fieldwright.connectors.odata.table import ODataTable
 from fieldwright.ports import Connector, ReadRequest
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import Abort, NoSuchResource, RecordError
+from fieldwright.records.errors import Abort, NoSuchResource, reading
 from fieldwright.records.names import match_name, suggest
 from fieldwright.records.values import ABSENT
 
@@ -39,10 +39,8 @@ class ODataConnector(Connector[ODataSettings]):
             self._service.client.close()
 
     def read(self, request: ReadRequest) -> Iterator[Batch]:
-        try:
+        with reading(request.resource):
             yield from source.read(self._service, self._entity_set(request.resource), request)
-        except RecordError as error:
-            raise Abort(f"cannot read {request.resource}: {error.message}", error.remedy) from None
 
     def table(self, resource: str, key: Sequence[str] = ()) -> ODataTable:
         if (name := self._entity_set(resource)) not in self._tables:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
 from fieldwright.connectors.odoo import source
 from fieldwright.connectors.odoo.calls import prepared
@@ -19,7 +18,7 @@ from fieldwright.connectors.odoo.table import OdooTable
 from fieldwright.connectors.odoo.values import from_odoo, record_id
 from fieldwright.ports import Connector, ReadRequest
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import Abort, RecordError
+from fieldwright.records.errors import Abort, reading
 from fieldwright.records.names import suggest
 from fieldwright.records.values import show
 
@@ -35,21 +34,17 @@ class OdooConnector(Connector[OdooSettings]):
 
     @property
     def identity(self) -> str:
-        url = urlsplit(self.config.url)
-        place = url.netloc.rpartition("@")[2].lower().removesuffix(":443" if url.scheme == "https" else ":80")
-        return f"odoo {url.scheme}://{place}{url.path.rstrip('/')} {self.config.database}"
+        return f"odoo {self.config.identity} {self.config.database}"
 
     def close(self) -> None:
         if "_session" in self.__dict__:
             self._session.client.close()
 
     def read(self, request: ReadRequest) -> Iterator[Batch]:
-        try:
+        with reading(request.resource):
             for batch in source.read(self._model(request.resource, request.filters.get("context")), request):
                 self._cache.pages[request.resource] = Group([record["id"] for record in batch.rows].__iter__)
                 yield batch
-        except RecordError as error:
-            raise Abort(f"cannot read {request.resource}: {error.message}", error.remedy) from None
 
     def table(self, resource: str, key: Sequence[str] = ()) -> OdooTable:
         return OdooTable(self._model(resource))

@@ -12,7 +12,7 @@ from fieldwright.connectors.http.credentials import is_credential
 from fieldwright.connectors.http.paging import Pager, PagingSettings
 from fieldwright.connectors.http.signposts import sign_of_more
 from fieldwright.connectors.http.templates import Snippets
-from fieldwright.expressions.python import Code, explained
+from fieldwright.expressions.python import Code, unreadable_source
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import CONTROL, Abort, RecordError, SkipRecord
 from fieldwright.records.values import ACTION, ERROR, Record
@@ -281,8 +281,7 @@ class HttpStep(Step[HttpConfig]):
                 return None
             if rule:
                 break
-        error = explained(job.error or Exception())
-        raise Abort(f"{error.where}: {error.message}" if error.where else error.message, error.remedy)
+        raise unreadable_source(job.error or Exception())
 
     def _attempt(self, batch: Batch, job: Job) -> Page | None:
         """Reads the reply, and notes what the request did outside."""
