@@ -62,3 +62,12 @@ def test_a_pipeline_with_other_effects_cannot_be_saved(project):
     project.pipeline(const({"a": 1}), step("write", connector="csv", resource="out"))
     assert "write to out" in project.plan(out=project.folder / "saved").error
     assert [path.name for path in project.folder.iterdir()] == ["pipeline.yaml"]
+
+
+@pytest.mark.parametrize("script", ["on_after", "on_complete"])
+def test_a_plan_is_not_saved_without_the_scripts_that_follow_its_writes(project, script):
+    project.sql("CREATE TABLE scripted (id INTEGER PRIMARY KEY, n INTEGER)")
+    field_map = [{"source_path": "n", "target_field": "n", "coalesce": True}]
+    config = {"connector": "db", "target": "scripted", "allow_insert": True, "field_map": field_map, script: "pass"}
+    report = project.pipeline(const({"n": 1}), step("transform_map", **config)).plan(out=project.folder / "p.plan")
+    assert f"also does: {script}" in report.error and not (project.folder / "p.plan").exists()

@@ -86,10 +86,7 @@ class Review:
         commands.run(execution)
         execution.flush()
         steps = [step for flow in self.definition.flows for step in flow.steps]
-        scripts = [name for name in ("on_after", "on_complete") for step in steps if getattr(step.config, name, None)]
-        if scripts:
-            self.unsaved = f"a saved plan runs no scripts, and this pipeline has {scripts[0]}"
-        elif not any(step.kind.destination for step in steps) and not execution.withheld:
+        if not any(step.kind.destination for step in steps) and not execution.withheld:
             self.unsaved = "no step of this pipeline syncs"
         else:
             try:

@@ -8,6 +8,7 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -87,7 +88,9 @@ class PlanWriter:
     def complete(self) -> None:
         execution = self._execution
         writes = (f"write to {step.resource}" for step in execution.report.steps if step.type == "write")
-        if other := next(iter(execution.withheld), None) or next(writes, None):
+        steps = [step for flow in execution.definition.flows for step in flow.steps]
+        scripts = (name for name in ("on_after", "on_complete") for step in steps if getattr(step.config, name, None))
+        if other := next(chain(execution.withheld, writes, scripts), None):
             remedy = "Move that step to a pipeline of its own, or use sync_record."
             raise Abort(f"a saved plan holds the changes of syncs only, and this pipeline also does: {other}", remedy)
         self._put("cursors", [[space.address, space.planned] for space in execution.store.planned if space.planned])
