@@ -1,5 +1,6 @@
 """No acknowledged payload is lost, and no order holds up those behind it for ever."""
 
+import json
 import os
 import sqlite3
 import time
@@ -11,6 +12,7 @@ from support.api import http
 from support.project import const, mapping, read, step, sync
 from support.serving import hook, until
 
+from fieldwright.service.catalog import Catalog
 from fieldwright.service.home import Home
 from fieldwright.service.service import Service
 
@@ -233,3 +235,33 @@ def test_a_payload_leaves_the_store_with_its_run_but_not_before_its_rows_are_dea
     assert project.retry().status == "partial" and kept()
     project.pipeline(step("code", code="initial_data"), history=history)
     assert project.retry().records == [{"name": "Kari"}] and not kept()
+
+
+def test_no_odd_file_keeps_the_server_from_starting(project, fleet, postgresql):
+    fleet.share(postgresql)
+    limitless = {"queue": {"concurrency": 99_999_999_999, "rate_limit": 1e12}}
+    project.pipeline(step("code", limitless, code="record"), triggers=[hook()])
+    project.file(os.fsdecode(b"caf\xe9.yaml"), project.path.read_text())
+    assert "caf?.yaml is not served" in fleet.serve().output
+    assert deliver(fleet)["status"] == "success"
+
+
+def test_a_file_that_cannot_even_be_checked_is_one_with_mistakes(project, monkeypatch):
+    project.pipeline(const({}))
+    monkeypatch.setattr("fieldwright.service.catalog.read_definition", lambda *_: 1 / 0)
+    with closing(Home(project.folder, "me")) as home:
+        catalog = Catalog(home, None, lambda _: None)
+        catalog.refresh()
+    assert "ZeroDivisionError" in catalog.entries()[0].findings[0].message
+
+
+def test_a_pipeline_in_a_subfolder_must_share_the_store_of_the_workers(project, fleet, postgresql):
+    fleet.share(postgresql)
+    (project.folder / "sub").mkdir()
+    project.file("sub/a.yaml", json.dumps({"name": "a", "steps": [const({})]}))
+    fleet.serve()
+    [entry] = fleet.api("GET", "/api/pipelines")
+    assert not entry["running"] and "FIELDWRIGHT_STORE is set for the served folder" in entry["findings"][0]
+    fleet.api("POST", "/api/runs", {"file": "sub/a.yaml"}, status=422)
+    project.file("sub/.env", (project.folder / ".env").read_text())
+    assert fleet.ended(fleet.start(file="sub/a.yaml"), file="sub/a.yaml")["status"] == "success"

@@ -19,7 +19,7 @@ from fieldwright.records.errors import FieldwrightError, SetupError
 from fieldwright.records.where import Finding
 from fieldwright.service.claims import Claim, holders_of
 from fieldwright.service.home import Home, stamp
-from fieldwright.service.logs import log, secrets
+from fieldwright.service.logs import log, log_fault, secrets
 from fieldwright.store.spaces import Address, Values
 
 DEEPEST = 2  # levels of folders below the served one
@@ -91,6 +91,9 @@ class Catalog:
         # A file that an editor has emptied, to write it anew, is still a pipeline.
         if not (known and known.entry) and not _is_pipeline(path):
             return _Known(None, stamps)
+        if file != (spelled := file.encode(errors="replace").decode()):
+            log("error", f"{spelled} is not served, as its name is not UTF-8. Rename it.", file=spelled)
+            return _Known(None, stamps)
         before, (entry, beside) = known.entry if known else None, self._read(file)
         goes_on = "; its last sound version goes on running" if entry.served else ""
         if before and before.served and not entry.served:  # no version loads with this .env
@@ -108,8 +111,12 @@ class Catalog:
         env = self._env if self._env and _has_environments(path) else None
         try:
             definition, findings = read_definition(path, env)
+            definition = definition if findings or not definition else self._home.fitting(definition)
         except SetupError as error:
             definition, findings = None, error.findings
+        except Exception as error:  # as from another package's step; the other files must go on
+            log_fault(f"{file} could not be read", file=file)
+            definition, findings = None, [Finding(str(path), secrets.mask(f"it could not be read: {error!r}"))]
         beside = [path.parent / name for name in (definition.texts if definition else ()) if name != MAIN]
         if definition and not findings:
             for secret in definition.secrets.known():

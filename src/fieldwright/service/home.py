@@ -11,7 +11,7 @@ from pathlib import Path
 from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.environment import process_environment
 from fieldwright.pipeline.loading import load_definition
-from fieldwright.records.errors import Abort, StoreDown
+from fieldwright.records.errors import Abort, SetupError, StoreDown
 from fieldwright.service import logs
 from fieldwright.store.spaces import Address, Values
 from fieldwright.store.store import Store
@@ -66,13 +66,22 @@ class Home:
             found: Texts | None = published.get(file)
         return found
 
+    def fitting(self, definition: Definition) -> Definition:
+        """Raises `SetupError` for a pipeline of which each machine would have a store, or a key, of its own."""
+        for name in ("FIELDWRIGHT_STORE", "FIELDWRIGHT_KEY") if self.environ.get("FIELDWRIGHT_STORE") else ():
+            if self.environ.get(name) and not definition.environ.get(name):
+                remedy = "Set it in the .env beside this file too, or in the environment of every process."
+                message = f"{name} is set for the served folder, but not for this file"
+                raise SetupError.at(definition.where, message, remedy)
+        return definition
+
     def load(self, file: str, env: str | None, texts: Texts | None = None) -> Definition:
         """The pipeline with these texts, else as it was last published. Raises `SetupError`."""
         path, texts = self.folder / file, texts or self.texts(file)
         version = texts, stamp(path.parent / ".env")
         known = self._loaded.get((file, env))
         if texts is None or known is None or known[0] != version:
-            known = self._loaded[file, env] = version, load_definition(path, env, texts=texts)
+            known = self._loaded[file, env] = version, self.fitting(load_definition(path, env, texts=texts))
             for secret in known[1].secrets.known():
                 logs.secrets.add(secret)
         # Each run adds the tokens and cookies that it obtains, and whatever is stored is searched for all of them.

@@ -28,6 +28,7 @@ POLL = 0.25  # seconds between looks at a queue, when nothing in this process sa
 WAITING = ("ENQUEUED", "DELAYED")
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED"]
 _NAME = "fieldwright"
+_LARGEST = 10**9  # of a limit, which DBOS keeps in 32 bits
 
 
 class Schedule(NamedTuple):
@@ -128,8 +129,9 @@ class Queues:
     def limit(self, queue: str, limits: QueueSettings) -> None:
         """Workers take up to a second to notice a new queue."""
         if self._limits.get(queue) != limits:
-            limiter = limits.rate_limit and _limiter(limits.rate_limit)
-            _register(queue, worker_concurrency=limits.width, global_concurrency=limits.concurrency, limiter=limiter)
+            limiter = limits.rate_limit and _limiter(min(limits.rate_limit, _LARGEST))
+            width, overall = min(limits.width, _LARGEST), limits.concurrency and min(limits.concurrency, _LARGEST)
+            _register(queue, worker_concurrency=width, global_concurrency=overall, limiter=limiter)
             self._limits[queue] = limits
 
     def drop_jobs(self, run: str) -> None:

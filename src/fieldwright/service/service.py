@@ -83,7 +83,7 @@ class Service(Worker):
     def start(self, file: str, kind: OrderKind = "run", env: str | None = None, **chosen: Any) -> str:
         """Queues a run of the file as it is now, and gives its id. The keyword arguments are those of `Request`."""
         entry = self._entry(file)
-        definition = load_definition(self.folder / file, env or entry.env)
+        definition = self.home.fitting(load_definition(self.folder / file, env or entry.env))
         self.catalog.refresh()
         request = Request(**{name: value for name, value in chosen.items() if value is not None})
         request.plan, request.flows = request.plan and str(request.plan), list(request.flows)
