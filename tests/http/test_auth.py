@@ -16,7 +16,7 @@ from joserfc import jwk, jwt
 from support.api import HANG_UP
 from support.api import http as http_step
 from support.host import connect
-from support.project import const
+from support.project import const, mapping, step
 
 from fieldwright.connectors.http import tokens
 from fieldwright.connectors.http.connector import HttpConnector
@@ -160,6 +160,20 @@ def test_a_rotated_refresh_token_outlives_the_process_and_is_never_readable(proj
     shown = [project.cli(command, "pipeline.yaml") for command in ("plan", "run", "run")]
     assert provider.issued == 3 and "refresh-" not in str(shown)
     assert not any(b"refresh-" in file.read_bytes() for file in project.folder.glob(".fieldwright/*") if file.is_file())
+
+
+def test_check_renews_a_rotating_token_and_keeps_the_next(project, api):
+    provider = Provider(api)
+    project.connectors["service"] = {
+        "type": "odata",
+        "url": api.url,
+        "auth": oauth2(api.url, refresh_token="refresh-0"),
+    }
+    project.pipeline(step("read", connector="service", resource="items"), mapping(name="name"))
+    for _ in range(2):
+        [finding] = project.load().check()
+        assert "gave no OData 4 metadata" in finding.message
+    assert provider.issued == 2
 
 
 def test_the_login_command(oauth_server, project, api):

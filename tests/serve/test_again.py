@@ -9,6 +9,8 @@ import pytest
 from support.api import http
 from support.project import const, mapping, step, sync
 
+from fieldwright.connectors.http.call import Call
+from fieldwright.connectors.http.wire import NotSent
 from fieldwright.engine import commands
 from fieldwright.engine.duty import Duty
 from fieldwright.engine.execution import Execution
@@ -85,6 +87,31 @@ def test_rows_that_have_left_the_source_put_no_others_in_doubt(twice):
         http(), mapping(n="n"), source=lambda again: [{"id": n + 1, "n": n} for n in ROWS[3 * again :]]
     )
     assert (posts, report.status) == (list(ROWS), "success")
+
+
+def test_an_answer_that_is_kept_for_the_next_worker_is_not_readable(project, api):
+    api.answer = lambda one: (200, {"access_token": "t0ken-of-the-login"})
+    login = http(method="POST", path="login", post_process="instance_env['token'] = data.access_token")
+    project.pipeline(const({}), login, step("code", code="[{'n': 1}, {'n': 2}]"), http(method="POST"))
+    with pytest.raises(Relinquished):
+        perform(project, "first", lambda: len(api.requests) >= 2)
+    stored = b"".join(file.read_bytes() for file in project.folder.glob(".fieldwright/*") if file.is_file())
+    assert b"t0ken-of" not in stored
+    assert perform(project, "second", lambda: False).status == "success"
+    assert [one.path for one in api.requests] == ["/login", "/", "/"]
+
+
+def test_equal_rows_keep_their_own_notes_after_a_refusal_was_waited_out(project, api, monkeypatch):
+    def send(*arguments):
+        monkeypatch.undo()
+        raise NotSent("the server is starting")
+
+    monkeypatch.setattr(Call, "send", send)
+    project.pipeline(const({"n": 1}, {"n": 1}, {"n": 2}), http({"retry": [0]}, method="POST"))
+    with pytest.raises(Relinquished):
+        perform(project, "first", lambda: len(api.requests) >= 2)
+    assert perform(project, "second", lambda: False).status == "success"
+    assert [one.json["n"] for one in api.requests] == [1, 1, 2]
 
 
 def test_an_undo_that_is_begun_again_takes_no_second_run_back(project):

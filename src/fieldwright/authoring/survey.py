@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from fieldwright.pipeline import registry
 from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.environment import read_text
 from fieldwright.pipeline.settings import PipelineSettings
-from fieldwright.ports import AsksDefaults, ReadRequest, Table, Tables
+from fieldwright.ports import AsksDefaults, ReadRequest, Table, Tables, TokenStore
 from fieldwright.records import jsonfaults, yamltext
 from fieldwright.records.errors import Abort, FieldwrightError, NoSuchResource, Unreachable
 from fieldwright.records.paths import EVERYTHING, Needs
@@ -25,7 +26,6 @@ from fieldwright.records.secrets import Secrets
 from fieldwright.records.settings import validated
 from fieldwright.records.values import Record
 from fieldwright.records.where import Where
-from fieldwright.store.spaces import Address, Tokens
 
 T = TypeVar("T")
 PATIENCE = 5.0  # seconds for one answer of a system
@@ -56,8 +56,8 @@ class Survey(Host):
         self._tables: dict[tuple[str, str], Shape] = {}
 
     @cached_property
-    def tokens(self) -> Any:
-        return _Tokens(self)
+    def tokens(self) -> TokenStore:  # type: ignore[override]
+        return _Tokens(self.definition)
 
     def ask(self, connector: str, question: Callable[[Any], T]) -> T:
         if connector in self._down:
@@ -141,16 +141,21 @@ class Survey(Host):
 
 
 class _Tokens:
-    """Stores a token only if it holds a refresh token: the server may have voided the one before."""
+    """The port `TokenStore`. Each call opens the store anew: a token may arrive after the survey has given up on it."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
 
     def get(self, name: str) -> Record | None:
-        token: Record | None = self._host.store.space(Tokens, Address(name="tokens")).get(name)
-        return token
+        with Host(self._definition) as host:
+            token: Record | None = host.tokens.get(name)
+            return token
 
     def put(self, name: str, token: Record) -> None:
-        if token.get("refresh_token"):
-            with Host(self._host.definition) as host:
-                host.tokens.put(name, token)
+        with Host(self._definition) as host:
+            host.tokens.put(name, token)
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        with Host(self._definition) as host, host.tokens.locked(name):
+            yield

@@ -94,7 +94,8 @@ class Notes:
         return self._host.session.store.jobs.names(*self._place("")) if self._host.again else []
 
     def put(self, name: str, value: Any) -> None:
-        self._host.session.store.jobs.put(*self._place(name), value)
+        """Always encrypted: the answer to a login is noted before anything shows that it holds a token."""
+        self._host.session.store.jobs.put(*self._place(name), value, secret=True)
 
     def forget(self, name: str) -> None:
         self._host.session.store.jobs.forget(*self._place(name))

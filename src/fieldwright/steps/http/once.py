@@ -60,6 +60,10 @@ class Once:
     def ended(self, job: Job) -> None:
         if not job.left:
             self._notes.forget(job.slot)
-            self._free.setdefault(job.slot.partition(" ")[0], []).append(job.slot)
         elif job.reply and job.error is None and job.part is None and job.pager is None:
             self._notes.put(job.slot, as_kept(job.reply))
+
+    def failed(self, job: Job) -> None:
+        """The step is done with the job, so the row's next attempt may have its slot."""
+        if job.slot and not job.left:
+            self._free.setdefault(job.slot.partition(" ")[0], []).append(job.slot)

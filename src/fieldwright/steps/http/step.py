@@ -308,6 +308,8 @@ class HttpStep(Step[HttpConfig]):
     def _failed(self, batch: Batch, job: Job) -> list[Record]:
         error = job.error
         assert error is not None
+        if self._sender and self._sender.once:
+            self._sender.once.failed(job)
         if not isinstance(error, SkipRecord):
             self._unread.add((batch.position(job.i), job.index))
         if isinstance(error, RecordError) and self._passes(job):
