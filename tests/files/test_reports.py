@@ -67,8 +67,13 @@ def test_lines_are_counted_through_an_empty_start(files):
     assert files.read("csv", EXPORTS["empty blocks first"]).positions == ["in.csv:200002", "in.csv:200003"]
 
 
-def test_a_dash_is_a_value(files):
-    assert len(files.read("csv", "a,b\n-,-\n--,x\n").records) == 2
+@pytest.mark.parametrize("rows", ["-,-\n--,x\n", "-,-\n1,2\n", "A,x\n--,\n", "A,x\n---,---\n"])
+def test_a_dash_is_a_value(files, rows):
+    assert len(files.read("csv", f"a,b\n{rows}").records) == 2
+
+
+def test_a_form_of_labels_is_no_export_of_frappe(files):
+    assert files.read("csv", "Field:,Value\nName:,Ida\nStreet:,A 1\nCity:,Oslo\nZip:,0150\n").records
 
 
 def test_the_apostrophe_that_odoo_puts_before_a_phone_number(files):

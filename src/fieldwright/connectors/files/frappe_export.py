@@ -15,7 +15,7 @@ def rows_of_header(rows: Sequence[Sequence[Any]]) -> int:
     """How many of these rows, from the header on, stand above the records. 0 for any other table."""
     firsts = [str(row[0]).strip() if row else "" for row in rows]
     count = next((n for n, first in enumerate(firsts) if not first.endswith(":")), len(rows))
-    if count <= _FEWEST_NOTES and firsts[0] not in HEADERS:
+    if firsts[0] not in HEADERS and not _FEWEST_NOTES < count < len(rows):
         return 0
     if count < len(rows) and firsts[count] and not any(rows[count][1:]):  # "Start entering data below this line"
         count += 1

@@ -101,9 +101,12 @@ def _with_rows(batch: Batch, places: Sequence[int | str], rows: list[Any]) -> Ba
 
 
 def _is_units(row: Row, below: Row) -> bool:
-    """Nothing but units, each above a number."""
+    """Nothing but units, each above a number. A dash beside them stands for no unit."""
     pairs = [(unit, label(number)) for cell, number in zip(row, below, strict=True) if (unit := label(cell))]
-    return len(row) > 1 and all(_UNIT.fullmatch(unit) and _NUMBER.fullmatch(number) for unit, number in pairs)
+    has_unit = any(unit != "-" for unit, _ in pairs)
+    return (
+        len(row) > 1 and has_unit and all(_UNIT.fullmatch(unit) and _NUMBER.fullmatch(number) for unit, number in pairs)
+    )
 
 
 def _may_be_foot(row: Row) -> bool:

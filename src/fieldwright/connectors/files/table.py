@@ -41,6 +41,7 @@ class Table:
         self._hidden.discard(self._lead)
         self._marked = any(map(is_bookkeeping, self.names))
         self._above: Cells = []
+        self._first = line + 1
         if line > 1 and not file.start:
             file.log("info", f"{file.name}: the header is on line {line}")
 
@@ -78,7 +79,8 @@ class Table:
         return bool(_HINT.search("".join(map(str, row)))) and is_subtotal(row, above)
 
     def _is_data(self, row: Cells, place: int) -> bool:
-        if is_rule(row):
+        # Among the records, a few dashes stand for "none".
+        if is_rule(row) and (place == self._first or any("----" in str(cell) for cell in row)):
             return False
         if not str(row[self._lead]).strip():
             return bool("".join(map(str, row)).strip())
