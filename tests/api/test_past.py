@@ -1,5 +1,6 @@
 """Leafing through the history: runs, their changes, causes of failure, the chart's periods, and the search by key."""
 
+import threading
 from datetime import timedelta
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import const, counts, key, mapping, read, step, sync
 
+from fieldwright.api import naming
 from fieldwright.api.causes import by_cause
 from fieldwright.api.changes import Changes, Filter, Planned
 from fieldwright.api.overview import overview
@@ -55,13 +57,35 @@ def test_runs_are_paged_filtered_and_added_up(project, parts):
         assert [past.can_undo(past.run(id_)) for id_ in ids] == [True, False, True, False]
 
 
+def test_related_records_keep_their_ids_where_their_system_cannot_name_them(project, monkeypatch):
+    project.sql("create table land (id integer primary key, name text)")
+    project.sql("create table sale (no text primary key, land_id integer references land)")
+    project.sql("insert into land values (1, 'Norway')")
+    project.pipeline(const({"no": "S1", "land_id": 1}), sync("sale", key="no")).run()
+    definition = project.load().definition
+    with history(project) as past:
+        changes = list(past.trace("S1"))
+    assert naming.with_names(definition, changes)[0]["fields"]["land_id"]["new_label"] == "Norway"
+    elsewhere = [changes[0] | {"destination": "another system"}]
+    assert naming.with_names(definition, elsewhere) == elsewhere
+    with monkeypatch.context() as slow:
+        answered = threading.Event()
+        slow.setattr(naming, "_name", lambda *_: answered.wait())
+        slow.setattr(naming, "PATIENCE", 0)
+        assert naming.with_names(definition, changes) == changes
+        answered.set()
+    (project.folder / "target.db").unlink()
+    assert naming.with_names(definition, changes) == changes and not (project.folder / "target.db").exists()
+
+
 def test_a_runs_changes_are_those_of_its_details(project, parts):
     parts(*(f"P{n},Part,pc" for n in range(70)))
     report = parts(*(f"P{n},Part{'!' * (n % 2)},{'pc' if n % 3 else 'bx'}" for n in range(120)))
     expected = project.load().run_details(report.run)["changes"]
     with history(project) as past:
         changes = past.run(report.run).changes
-        assert [change for page in (1, 2) for change in changes.page(page, Filter()).items] == expected
+        listed = [change for page in (1, 2) for change in changes.page(page, Filter()).items]
+        assert len({change.pop("destination") for change in listed}) == 1 and listed == expected
         assert changes.actions == {"create": 50, "update": 47}
         assert changes.page(1, Filter(action="update", field="unit")).total == 24
         assert {change["key"]["sku"] for change in changes.page(1, Filter(key=" p11")).items} == {

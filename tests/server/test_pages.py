@@ -1,8 +1,10 @@
 """What the pages about runs answer and refuse, without a browser."""
 
 import html
+import io
 import re
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +59,7 @@ def test_a_plan_is_run_once_and_as_it_was_reviewed(parts, client):
     first, again = client.post(apply), client.post(apply)
     assert first.json() == again.json() and "applied a reviewed plan" in text(settled(client, first))
     assert (parts.sql("select sku from part"), len(parts.load().runs())) == ([("A",), ("B",)], 1)
+    assert not list(parts.folder.rglob("*.plan")), "a worker on another machine has only the store"
 
 
 def test_a_plan_that_was_replaced_or_whose_file_has_changed_is_not_run(parts, client):
@@ -111,8 +114,9 @@ def test_a_plan_shows_children_and_the_names_of_related_records(project, client)
     version("NO", bolt=1).run()
     version("AT", bolt=5, nut=2)
     apply = planned(client)
-    assert "land_id Norway (1) Austria (2)" in text(client.get("/plan", params=FILE))
-    for page in (client.get("/plan", params=FILE), settled(client, client.post(apply))):
+    pages = [client.get("/plan", params=FILE), settled(client, client.post(apply))]
+    for page in (*pages, client.get("/history/search", params=FILE | {"key": "S1"})):
+        assert "land_id Norway (1) Austria (2)" in text(page)
         assert "line[1].qty 1 5" in text(page) and "line[new 1].sku null nut" in text(page)
 
 
@@ -141,6 +145,9 @@ def test_data_stays_text_and_secrets_stay_hidden_on_every_page(project, client):
         for what in ("changes", "failures"):
             listed = client.get(path, params=which | {"what": what, "format": "csv"}).text
             assert "***" in listed and SECRET not in listed
+    book = openpyxl.load_workbook(io.BytesIO(client.get("/plan/sign-off", params=review).content))
+    cells = repr([list(sheet.values) for sheet in book])
+    assert "Approved by" in cells and "***" in cells and SECRET not in cells
 
 
 @pytest.mark.parametrize("path", ["/plan", "/history", "/history/search"])

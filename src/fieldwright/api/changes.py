@@ -54,8 +54,9 @@ class Journalled(Block):
         return [place for place, key in self.keys(text) if text in key_text(key).casefold()]
 
     def load(self, places: Sequence[int]) -> list[Record]:
-        intent = self._journal.entry(self._heading.number).intent
-        return list(map(self._secrets.masked, self._changes(intent, [self._written[place] for place in places])))
+        entry = self._journal.entry(self._heading.number)
+        found = self._changes(entry.intent, [self._written[place] for place in places])
+        return [self._secrets.masked(change) | {"destination": entry.destination} for change in found]
 
     def _changes(self, intent: Intent, chosen: list[int]) -> Iterator[Record]:
         ids: list[object] = [None] * len(self._heading.ids)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
-import time
 import weakref
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +16,14 @@ from fieldwright.engine.execution import LOGGED, Execution
 from fieldwright.engine.options import Options
 from fieldwright.engine.report import Report
 from fieldwright.engine.saved_plan import PlanWriter
+from fieldwright.engine.signoff import SignOff, calls_of
 from fieldwright.pipeline.definition import Definition
 from fieldwright.records.errors import Abort
 from fieldwright.records.values import Record
 from fieldwright.store import runs
-from fieldwright.store.database import private_file
-from fieldwright.store.store import FOLDER, Store
+from fieldwright.store.store import Store
 
 PRINTED = 100  # records that are kept of a pipeline that writes nowhere
-HANDED_DAYS = 7  # how long a plan is kept for its run
 _NUMBER = 1  # of the only run in the scratch store
 
 
@@ -43,6 +41,7 @@ class Review:
         self.records: list[Record] = []  # the first of those that a run would print
         self.saved: Path | None = None  # for `Pipeline.run(plan=...)`, where a saved plan can hold all that a run does
         self.unsaved = ""  # or else, why it cannot
+        self._whole: tuple[Report, Mapping[str, int]] | None = None  # with the calls that a run would make
         self._cancelled = False
         self._lines: list[Record] = []
         held = ExitStack()
@@ -71,20 +70,21 @@ class Review:
         finally:
             self._conclude(execution.report)
 
-    def hand_over(self) -> Path:
-        """A copy of the saved plan in the pipeline's state folder, where a queued run finds it also after a restart."""
-        assert self.saved
-        copy = private_file(self.definition.folder / FOLDER, f"{self.id}.plan")
-        for earlier in copy.parent.glob("*.plan"):
-            with suppress(FileNotFoundError):
-                if earlier.stat().st_mtime < time.time() - HANDED_DAYS * 86400:
-                    earlier.unlink()
-        return shutil.copyfile(self.saved, copy)
+    def sign_off(self, file: Path) -> None:
+        """The workbook that `plan --report` writes."""
+        if not (self.result and self._whole):
+            raise Abort("only a plan that was made to its end can be signed off", "Plan again.")
+        book = SignOff(file, self._folder)
+        for part in self.result.changes:
+            book.add_changes(part)
+        book.add_failures(self._store.failures.of_run(_NUMBER))
+        book.complete(self.definition, *self._whole, self.started)
 
     def _plan(self, execution: Execution) -> None:
         writer = PlanWriter(execution, file := self._folder / "reviewed.plan")
         commands.run(execution)
         execution.flush()
+        self._whole = execution.report, calls_of(execution)
         steps = [step for flow in self.definition.flows for step in flow.steps]
         if not any(step.kind.destination for step in steps) and not execution.withheld:
             self.unsaved = "no step of this pipeline syncs"

@@ -84,9 +84,9 @@ def plan(execution: Execution) -> None:
 
         outputs.append(PlanWriter(execution, options.out).complete)
     if options.report:
-        from fieldwright.engine.signoff import SignOff
+        from fieldwright.engine import signoff
 
-        outputs.append(SignOff(execution, options.report).complete)
+        outputs.append(signoff.following(execution, options.report))
     run(execution)
     for complete in outputs:
         complete()

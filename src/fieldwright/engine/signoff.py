@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ import xlsxwriter
 
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.exports import field_changes, key_text
+from fieldwright.engine.report import Report
+from fieldwright.pipeline.definition import Definition
 from fieldwright.records.errors import Abort
 from fieldwright.records.values import Record, as_text, show
 from fieldwright.store import runs
@@ -48,15 +50,27 @@ class _Sheet:
         self._row += 1
 
 
+def following(execution: Execution, file: str | Path) -> Callable[[], None]:
+    """Takes down a plan while it is made, and gives the function that completes the workbook."""
+    book = SignOff(file, execution.scratch())
+    execution.change_listeners.append(book.add_changes)
+    execution.failure_listeners.append(book.add_failures)
+    return lambda: book.complete(execution.definition, execution.report, calls_of(execution), runs.timestamp())
+
+
+def calls_of(execution: Execution) -> Mapping[str, int]:
+    return execution.withheld + execution.session.would_call
+
+
 class SignOff:
-    def __init__(self, execution: Execution, file: str | Path) -> None:
+    def __init__(self, file: str | Path, scratch: Path) -> None:
         if Path(file).suffix.lower() != ".xlsx":
             raise Abort(
                 f"the report {file} must be a workbook", "End its name in .xlsx, or use --changes for other formats."
             )
-        self._execution, self._file = execution, file
+        self._file = file
         self._book = xlsxwriter.Workbook(
-            str(file), {"constant_memory": True, "use_zip64": True, "tmpdir": str(execution.scratch())}
+            str(file), {"constant_memory": True, "use_zip64": True, "tmpdir": str(scratch)}
         )
         self._bold = self._book.add_format({"bold": True, "bottom": 1})
         self._summary = self._book.add_worksheet("Summary")
@@ -73,26 +87,23 @@ class SignOff:
         self._failures = _Sheet(
             self._book, "Would fail", {"Source row": 22, "Step": 16, "Field": 20, "Reason": 90}, self._bold
         )
-        execution.change_listeners.append(self._add_changes)
-        execution.failure_listeners.append(self._add_failures)
 
-    def _add_changes(self, changes: list[Record]) -> None:
+    def add_changes(self, changes: list[Record]) -> None:
         for change in changes:
             head = change["resource"], change["action"], key_text(change["key"])
             for field in list(field_changes(change["fields"])) or [("", None, None)]:
                 self._changes.add([*head, *field, change["position"]])
 
-    def _add_failures(self, failures: list[Failure]) -> None:
+    def add_failures(self, failures: Iterable[Failure]) -> None:
         for failure in failures:
             self._failures.add([failure.position, failure.step, failure.field, failure.message])
 
-    def complete(self) -> None:
-        execution, report = self._execution, self._execution.report
+    def complete(self, definition: Definition, report: Report, calls: Mapping[str, int], made: str) -> None:
         rows: list[Sequence[Any]] = [
-            ("Pipeline", execution.definition.name),
-            ("Environment", execution.definition.environment),
+            ("Pipeline", definition.name),
+            ("Environment", definition.environment),
             ("Plan", report.run),
-            ("Made", runs.timestamp()),
+            ("Made", made),
             (),
             (heading := ("Step", "Resource", *(name.capitalize() for name in _COUNTS))),
             *(
@@ -105,10 +116,7 @@ class SignOff:
                 if any(step.counts[name] for name in _COUNTS)
             ),
             (),
-            *(
-                ("Then called", call, count)
-                for call, count in (execution.withheld + execution.session.would_call).items()
-            ),
+            *(("Then called", call, count) for call, count in calls.items()),
             *(("Note", note) for note in report.notes),
             (),
             ("Approved by",),

@@ -61,7 +61,7 @@ class Request(msgspec.Struct, kw_only=True):
     """What the caller chose."""
 
     run: str | None = None  # to retry or undo
-    plan: str | None = None
+    planned: bool = False  # it applies the plan that the store keeps under its id
     batch: str | None = None
     flows: list[str] = []
     arguments: Record = {}

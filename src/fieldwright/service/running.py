@@ -24,6 +24,7 @@ from fieldwright.service.notices import notify
 from fieldwright.service.orders import Request, RunOrder
 from fieldwright.service.replies import plain_reply, shaped_reply
 from fieldwright.store import codec
+from fieldwright.store.plans import Plans
 from fieldwright.store.spaces import Address, Values
 
 Work = Callable[[Execution], None]
@@ -129,8 +130,9 @@ def _work(kind: Kind, request: Request, execution: Execution) -> None:
         staging.extract(execution)
     elif kind != "run":
         (commands.undo if kind == "undo" else commands.retry)(execution, request.run)
-    elif request.plan:
-        commands.apply_plan(execution, request.plan)
+    elif request.planned:
+        Plans(execution.store).copy(str(execution.report.run), file := execution.scratch() / "reviewed.plan")
+        commands.apply_plan(execution, file)
     else:
         commands.run(execution)
 

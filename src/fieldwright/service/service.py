@@ -25,6 +25,7 @@ from fieldwright.service.orders import OrderKind, Request, RunOrder, Tick, new_r
 from fieldwright.service.queues import Schedule, job_queue
 from fieldwright.service.worker import Worker
 from fieldwright.store import codec
+from fieldwright.store.plans import Plans
 from fieldwright.store.runs import Runs
 
 _MOST_LISTED = 1000  # of the runs that wait
@@ -80,15 +81,20 @@ class Service(Worker):
 
     # Runs
 
-    def start(self, file: str, kind: OrderKind = "run", env: str | None = None, **chosen: Any) -> str:
-        """Queues a run of the file as it is now, and gives its id. The keyword arguments are those of `Request`."""
+    def start(
+        self, file: str, kind: OrderKind = "run", env: str | None = None, plan: Path | None = None, **chosen: Any
+    ) -> str:
+        """Queues a run of the file as it is now, and gives its id. `chosen` has fields of `Request`."""
         entry = self._entry(file)
         definition = self.home.fitting(load_definition(self.folder / file, env or entry.env))
         self.catalog.refresh()
         request = Request(**{name: value for name, value in chosen.items() if value is not None})
-        request.plan, request.flows = request.plan and str(request.plan), list(request.flows)
+        request.planned, request.flows = bool(plan), list(request.flows)
         order = _order(file, definition, "request", request)
         order.kind = kind
+        if plan:
+            with closing(open_store(definition)) as store:
+                Plans(store).put(order.run, plan)
         if self.home.texts(file) != definition.texts:  # it has mistakes in the server's own environment
             with self.home.store() as store:
                 order.texts = store.vault.sealed(codec.encode(definition.texts), always=True).decode()

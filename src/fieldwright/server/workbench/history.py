@@ -9,6 +9,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from fieldwright.api.naming import with_names
 from fieldwright.api.past import open_history
 from fieldwright.api.results import Listing
 from fieldwright.server.workbench.chart import Chart
@@ -51,7 +52,8 @@ def runs(
 def search(request: Request, target: Targeted, key: str = "") -> Response:
     with open_history(target.current()) as history:
         found = list(islice(history.trace(key), TRACED + 1))
-    return render(request, "search.html", key=key.strip(), changes=found[:TRACED], more=len(found) > TRACED)
+    changes = with_names(target.current(), found[:TRACED])
+    return render(request, "search.html", key=key.strip(), changes=changes, more=len(found) > TRACED)
 
 
 @router.get("/run")
@@ -64,6 +66,8 @@ def one(request: Request, target: Targeted, view: Viewed, run: str) -> Response:
                 return render(request, "running.html", report=standing)
         result = history.run(run)
         context = view.context(result, ("failures", "changes"))
+        if context["tab"] == "changes":
+            context["page"].items = with_names(definition, context["page"].items)
         context |= {
             "definition": definition,
             "to_retry": history.to_retry(result),

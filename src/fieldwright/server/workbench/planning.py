@@ -12,7 +12,7 @@ from fieldwright.api.past import open_history
 from fieldwright.api.results import Listing
 from fieldwright.records import jsontext
 from fieldwright.server.workbench.pages import Onward, Targeted, render
-from fieldwright.server.workbench.results import Format, Viewed, download
+from fieldwright.server.workbench.results import Format, Viewed, attachment, download
 from fieldwright.server.workbench.reviews import Reviewed
 
 router = APIRouter(prefix="/plan")
@@ -90,7 +90,7 @@ def apply(target: Targeted, reviews: Reviewed, review: str) -> Onward:
         elif sitting.run is None and sitting.content != target.path.read_bytes():
             raise HTTPException(409, "the pipeline file has changed since this plan was made. Plan again")
         elif sitting.run is None:
-            sitting.run = target.start("run", **{"plan": found.hand_over()} if found.saved else found.options)
+            sitting.run = target.start("run", **{"plan": found.saved} if found.saved else found.options)
     return target.onward("/history/run", run=sitting.run)
 
 
@@ -103,6 +103,11 @@ def run(target: Targeted, choices: Chosen) -> Onward:
 def extract(target: Targeted, choices: Chosen) -> Onward:
     options = choices.options() | {"batch": None, "force_prune": False}
     return target.onward("/history/run", run=target.start("extract", **options))
+
+
+@router.get("/sign-off")
+def sign_off(target: Targeted, reviews: Reviewed, review: str) -> Response:
+    return attachment(f"plan-{review}.xlsx", reviews.named(target, review).review.sign_off)
 
 
 @router.get("/download")

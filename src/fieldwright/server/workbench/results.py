@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -56,10 +57,14 @@ Viewed = Annotated[View, Depends()]
 
 
 def download(result: Result, what: Listing, format_: Format) -> FileResponse:
+    return attachment(f"{what}-{result.report['run']}.{format_}", lambda file: result.export(what, file))
+
+
+def attachment(name: str, write: Callable[[Path], None]) -> FileResponse:
     folder = Path(tempfile.mkdtemp(prefix="fieldwright-"))
-    file = folder / f"{what}-{result.report['run']}.{format_}"
+    file = folder / name
     try:
-        result.export(what, file)
+        write(file)
         file.touch()
     except BaseException:
         shutil.rmtree(folder)
