@@ -128,3 +128,13 @@ def test_an_undo_that_is_begun_again_takes_no_second_run_back(project):
         perform(project, "first", lambda: False, undo, "undo")
     assert perform(project, "second", lambda: False, undo, "undo").status == "success"
     assert project.sql("SELECT n FROM t") == [(1,)]
+
+
+def test_an_append_is_not_repeated_for_rows_that_differ_in_what_is_not_written(project, api):
+    project.sql("CREATE TABLE t (n INTEGER)")
+    api.answer = lambda request: (200, [{"n": n, "fetched": len(api.requests)} for n in ROWS])
+    project.pipeline(http(), mapping(n="n"), step("write", {"batch_size": 5}, connector="db", resource="t"))
+    with pytest.raises(Relinquished):
+        perform(project, "first", lambda: project.sql("SELECT n FROM t"))
+    assert perform(project, "second", lambda: False).counts["written"] == len(ROWS)
+    assert project.sql("SELECT n FROM t") == [(n,) for n in ROWS]

@@ -8,12 +8,8 @@ from collections.abc import Sequence
 from fieldwright.engine.parcels import parcels_of
 from fieldwright.engine.stage import Stage
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import RecordError
 from fieldwright.records.spool import Spool
-from fieldwright.steps.marks import Mark, Missing, digest
-
-_CHANGED = "this row has changed, or moved, since its worker stopped"
-_LOOK = "A job may have had it as it was, so it did not go on again. Look there before you run fieldwright retry."
+from fieldwright.steps.marks import Mark, Missing, changed_since, digest
 
 
 def rows_beyond(
@@ -40,7 +36,7 @@ def rows_beyond(
             elif takes(missing.same(spot, digest(parcel.record))):
                 continue
             elif does_harm:
-                stage.run.fail(batch, i, RecordError(_CHANGED, _LOOK, final=True))
+                stage.run.fail(batch, i, changed_since())
             else:
                 places.append(i)
         if places:

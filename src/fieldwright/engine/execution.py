@@ -11,14 +11,14 @@ from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from fieldwright.engine.duty import TEXTS, Changed, Driver, Duty, Ended
+from fieldwright.engine.duty import Changed, Driver, Duty, Ended
 from fieldwright.engine.exports import Export, refuse_sources
-from fieldwright.engine.host import Host
+from fieldwright.engine.holding import Holding
 from fieldwright.engine.options import Options
 from fieldwright.engine.report import LISTED, Kind, Report, StepReport
 from fieldwright.mapping.tree import Lookup, Resolver
 from fieldwright.pipeline.definition import Definition
-from fieldwright.records.errors import UNFINISHED, Abort, Cancelled, FieldwrightError, Relinquished, SkipRun, StoreDown
+from fieldwright.records.errors import UNFINISHED, Abort, Cancelled, FieldwrightError, SkipRun
 from fieldwright.records.values import Record, copied
 from fieldwright.store import runs
 from fieldwright.store.failures import Failure
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 LOGGED = 200_000  # lines in one run's log
 
 
-class Execution(Host):
+class Execution(Holding):
     def __init__(
         self, definition: Definition, kind: Kind, options: Options, planning: bool = False, duty: Duty | None = None
     ) -> None:
@@ -42,8 +42,6 @@ class Execution(Host):
         self.options, self.duty = options, duty
         self.report = Report(runs.new_id(), kind)
         self.driver: Driver | None = None  # takes the jobs of queued steps; without one, `queue` has no effect
-        self.again = False  # a worker has begun this before
-        self.deaths = 0  # of the workers that had it before
         self.delivered = bool(duty and duty.delivered)  # in a retry, as for the run whose rows are being replayed
         self.output: list[Record] | None = None  # if set, gets what the flows end with
         if duty:
@@ -51,7 +49,6 @@ class Execution(Host):
             self.instance_env.update(duty.instance_env)
         self.instance["id"] = self.report.run
         self.arguments, self.initial_data = dict(options.arguments), copied(options.input)
-        self.number = 0
         self.has_set_aside = False
         self.step = ""  # the step at work, for the log
         self.ahead: Ahead | None = None
@@ -63,8 +60,7 @@ class Execution(Host):
         self._failures: list[Failure] = []
         self._lines: list[Record] = []
         self._diverted: Callable[[list[Failure], list[Record]], None] | None = None
-        self._flushed = self._checked = self._shown = time.monotonic()
-        self._undisturbed = False
+        self._flushed = self._shown = time.monotonic()
         self._progress: dict[str, int] = {}
         self._failures_before = 0  # the last one that an earlier worker stored
         self._logged, self._log_lock = 0, threading.Lock()
@@ -74,39 +70,6 @@ class Execution(Host):
             step = self.step
             self.ahead.prepare()
             self.step = step
-
-    def checkpoint(self, writing: bool = False) -> None:
-        if writing or time.monotonic() > self._checked + 0.5:
-            if self.worker and not self._undisturbed:
-                self.worker.check()
-            self._check_standing()
-            self._checked = time.monotonic()
-
-    @contextmanager
-    def undisturbed(self) -> Iterator[None]:
-        """For a short piece of work that a worker which is stopping still sees through."""
-        if self.worker:
-            self.worker.check()
-        self._undisturbed = True
-        try:
-            yield
-        finally:
-            self._undisturbed = False
-
-    def _check_standing(self) -> None:
-        if not self.number or self._diverted:
-            return
-        owner, cancelled = self.store.runs.standing(self.number)
-        if owner != self.worker_id:
-            raise Relinquished("the run has passed to another worker")
-        if cancelled:
-            raise Cancelled("it was cancelled", "Run it again to go on, or undo it.")
-
-    def sleep(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, 0.5))
-            self.checkpoint()
 
     def progress(self, step: str, rows: int) -> None:
         """The step has had that many rows."""
@@ -166,38 +129,12 @@ class Execution(Host):
         options = self.options
         refuse_sources(self, (options.changes, options.failures, options.report, options.out))
         if self.duty:
-            self._take_up(self.duty)
+            self._take_up(self.duty, self.report.kind)
+            self._failures_before = self.store.failures.last_number(self.number) if self.again else 0
         elif not self.planning:
             self.lock()
             self.number = self.store.runs.begin(str(self.report.run), self.report.kind).number
         self._open_session()
-
-    def _take_up(self, duty: Duty) -> None:
-        while not self.try_lock():
-            duty.worker.check()
-            time.sleep(0.1)
-        store, texts = self.store, self.definition.texts
-        with store.database.transaction():
-            number, was, deaths = store.runs.begin(duty.run, self.report.kind, self.worker_id)
-            if was is None:
-                store.jobs.put(number, TEXTS, texts)
-            elif was not in runs.OPEN:
-                raise Ended
-            elif (first := store.jobs.get(number, TEXTS) or texts) != texts:
-                raise Changed(first)
-            elif was == "interrupted":
-                store.jobs.drop_unfinished(number)
-        self.number, self.again, self.deaths = number, was is not None, deaths
-        self.push(self._let_go)
-        if self.again:
-            self._failures_before = store.failures.last_number(number)
-            self.log("warning", f"the worker {self.worker_id} has taken the run over, and reads its source again")
-
-    def _let_go(self, stopped_by: type[BaseException] | None, *_: object) -> None:
-        """A worker that leaves in good order is not counted as dead."""
-        with suppress(StoreDown):
-            if stopped_by:
-                self.store.runs.let_go(self.number, str(self.worker_id))
 
     def _open_session(self) -> None:
         self.session = Session(self.store, self, self.connector, self.planning, self.number, born=self.number)
@@ -278,7 +215,7 @@ class Execution(Host):
 
     def divert(self, take: Callable[[list[Failure], list[Record]], None], on_progress: Callable[..., None]) -> None:
         """In a fork: failures and log lines go to `take`, for the parent to `adopt`, and nothing is shown."""
-        self._diverted, self._failures, self._lines = take, [], []
+        self._diverted, self._failures, self._lines, self._is_fork = take, [], [], True
         self.options = Options(on_progress=on_progress, input=self.options.input)
 
     def adopt(self, failures: list[Failure], lines: list[Record]) -> None:

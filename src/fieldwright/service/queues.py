@@ -23,7 +23,7 @@ from fieldwright.store.database import private_file
 from fieldwright.store.store import FOLDER
 
 RUNS, TICKS = "runs", "ticks"
-RUNS_AT_ONCE = 4  # in one process, each of another pipeline
+RUNS_AT_ONCE = 16  # in one process, each of another pipeline; most wait for a system, or for delayed jobs
 POLL = 0.25  # seconds between looks at a queue, when nothing in this process says that there is work
 WAITING = ("ENQUEUED", "DELAYED")
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED"]

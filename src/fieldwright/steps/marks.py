@@ -12,6 +12,7 @@ from typing import Any, Final, NamedTuple
 import msgspec
 
 from fieldwright.records.batch import Batch
+from fieldwright.records.errors import RecordError
 from fieldwright.store import codec
 
 MARK: Final = "mark"  # the tag with the marks of rows that a step with an effect has replaced
@@ -47,6 +48,11 @@ def marks_of(batch: Batch) -> list[Mark]:
         marks.append(Mark(f"{content}.{met[source]}" if met[source] else content, spot))
         met[source] += 1
     return marks
+
+
+def changed_since() -> RecordError:
+    remedy = "The step may have had it, so it did not go on again. Look there before you run fieldwright retry."
+    return RecordError("this row has changed, or moved, since its worker stopped", remedy, final=True)
 
 
 class Missing:
