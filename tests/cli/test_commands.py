@@ -36,6 +36,7 @@ def test_the_starter_runs_twice(project):
     first, second = (json.loads(project.cli("run", "demo/pipeline.yaml", "--json").stdout)["counts"] for _ in range(2))
     assert (first["created"], second["created"], second["updated"], second["unchanged"]) == (10, 0, 0, 11)
     assert "exists already" in project.cli("init", "demo", status=1).stderr
+    assert "such as demo/pipeline.yaml" in project.cli("run", "demo", status=1).stderr
 
 
 def test_a_plan_reads_well(project):

@@ -18,7 +18,7 @@ from fieldwright.records.values import Record
 from fieldwright.records.where import Where
 
 CONNECTING = ("read", "http", "sql", "call_method")
-_SPELLINGS = {
+SPELLINGS = {
     **dict.fromkeys(("expect_failure", "expect_error", "failure", "error", "fail"), "fails"),
     **dict.fromkeys(("expect_skip", "skip"), "skipped"),
 }
@@ -51,7 +51,7 @@ class CaseSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _spelled(cls, given: Any) -> Any:
-        return {_SPELLINGS.get(key, key): value for key, value in given.items()} if isinstance(given, dict) else given
+        return {SPELLINGS.get(key, key): value for key, value in given.items()} if isinstance(given, dict) else given
 
 
 @dataclass

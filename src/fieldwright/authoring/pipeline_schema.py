@@ -37,7 +37,7 @@ class _Schema:
         self.definitions: dict[str, Node] = {}
         del declared.resolved(declared.ref(SchemaSettings))["additionalProperties"]  # it may be a JSON Schema itself
         case = declared.fields(cases.CaseSettings)
-        case |= {other: case[name] | {"doNotSuggest": True} for other, name in cases._SPELLINGS.items()}
+        case |= {other: case[name] | {"doNotSuggest": True} for other, name in cases.SPELLINGS.items()}
         step = declared.fields(StepSettings)
         step["type"] = {"description": step["type"]["description"], **_choice(declared.steps)}
         declared.resolved(declared.ref(StepSettings))["configs"] = declared.steps

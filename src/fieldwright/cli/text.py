@@ -128,7 +128,7 @@ def _failures(report: Record, file: str) -> Iterator[str]:
 def history_lines(runs: list[Record]) -> Iterator[str]:
     for run in runs:
         undone = f"  (undone by {run['undone_by']})" if run["undone_by"] else ""
-        counts = counted(run["counts"], {"read": "read"} | _DONE)
+        counts = counted(run["counts"], {"read": "read"} | _DONE) or "no records"
         yield f"{run['run']}  {run['kind']:<7}  {run['status']:<11}  {counts}{undone}"
     if not runs:
         yield "No runs yet."

@@ -8,9 +8,8 @@ from pydantic import Field
 
 from fieldwright.mapping.tree import IfMissing
 from fieldwright.ports import Operator
+from fieldwright.records.schema import ScalarType
 from fieldwright.records.settings import Python, Settings
-
-ScalarType = Literal["string", "integer", "number", "decimal", "boolean", "date", "datetime"]
 
 
 class LookupSettings(Settings):

@@ -40,6 +40,8 @@ def read_definition(
 ) -> tuple[Definition | None, list[Finding]]:
     """As much as could be loaded, and the mistakes. Raises `SetupError` only for what is no pipeline file at all."""
     file = Path(path)
+    if not texts and file.is_dir():
+        raise SetupError.at(path, "this is a folder", f"Name a pipeline file, such as {file / 'pipeline.yaml'}.")
     texts = dict(texts or {MAIN: environment.read_text(file, str(path))})
     data, where = yamltext.load(texts[MAIN], str(path))
     if not isinstance(data, dict):

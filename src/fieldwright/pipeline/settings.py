@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr
 
 from fieldwright.records.rates import Rate
+from fieldwright.records.schema import ScalarType
 from fieldwright.records.settings import Python, Settings, listed
 
 
@@ -67,9 +68,7 @@ class FlowSettings(Settings):
 
 class VariableSettings(Settings):
     value: Any = Field(description="The value.")
-    type: Literal["string", "integer", "number", "decimal", "boolean", "date", "datetime"] | None = Field(
-        None, description="Converts it; `${NAME}` always gives text."
-    )
+    type: ScalarType | None = Field(None, description="Converts it; `${NAME}` always gives text.")
     secret: bool | None = Field(
         None, description="Mask it. By default, true if its name says password, secret, token or key."
     )

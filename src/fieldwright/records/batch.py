@@ -140,6 +140,11 @@ class Batch:
         return replace(self, origin=origin, index=range(len(self.rows)))
 
 
+def line_in(position: str) -> int:
+    """Of a position in a file, such as `contacts.csv:214`."""
+    return int(position.rpartition(":")[2])
+
+
 def joined(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all, in order."""
     first = batches[0]

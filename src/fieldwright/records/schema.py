@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-FieldType = Literal[
-    "string", "integer", "number", "decimal", "boolean", "date", "datetime", "time", "binary", "json", "any"
-]
+ScalarType = Literal["string", "integer", "number", "decimal", "boolean", "date", "datetime"]  # what a rule converts to
+FieldType = Literal[ScalarType, "time", "binary", "json", "any"]
 
 
 @dataclass(frozen=True)

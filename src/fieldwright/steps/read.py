@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field
 from fieldwright.expressions.python import Code
 from fieldwright.ports import Cut, Divisible, Inbox, ReadRequest, Source
 from fieldwright.records import paths
-from fieldwright.records.batch import Batch
+from fieldwright.records.batch import Batch, line_in
 from fieldwright.records.errors import Abort, NoSuchResource, SkipRun
 from fieldwright.records.names import match_name, suggest
 from fieldwright.records.paths import EVERYTHING, Needs
@@ -101,7 +101,7 @@ class ReadStep(Step[ReadSettings]):
         start, end, others_succeeded = self.part or (None, None, bool)
         for batch in self._connector.read(replace(request, start=start)):
             places = batch.origin.places
-            if end and batch.unreadable and int(batch.unreadable[-1][0].rpartition(":")[2]) >= end.line:
+            if end and batch.unreadable and line_in(batch.unreadable[-1][0]) >= end.line:
                 end = None
             if end and places and places[-1] >= end.line:
                 # Only a row that starts on that very line shows that the cut is not inside a quoted cell.

@@ -18,7 +18,7 @@ from fieldwright.connectors.files.settings import FileSettings
 from fieldwright.connectors.files.sink import FileSink, Target
 from fieldwright.ports import Connector, Cut, ReadRequest, Sink
 from fieldwright.records import paths
-from fieldwright.records.batch import CHUNK, Batch
+from fieldwright.records.batch import CHUNK, Batch, line_in
 from fieldwright.records.errors import Abort
 from fieldwright.records.names import match_name, suggest
 from fieldwright.records.paths import Needs
@@ -164,7 +164,7 @@ def _first(batch: Batch, most: int) -> Batch:
     """Rows that cannot be read count too."""
     if len(batch) + len(batch.unreadable) <= most:
         return batch
-    bad = [int(position.rpartition(":")[2]) for position, _, _ in batch.unreadable]
+    bad = [line_in(position) for position, _, _ in batch.unreadable]
     order = sorted([(int(place), False) for place in batch.origin.places] + [(place, True) for place in bad])
     failed = sum(is_bad for _, is_bad in order[:most])
     return replace(batch.take(range(most - failed)), unreadable=batch.unreadable[:failed])

@@ -11,7 +11,7 @@ from typing import Any
 from fieldwright.connectors.files.base import Reading
 from fieldwright.connectors.files.header import filled, label
 from fieldwright.connectors.files.settings import Totals
-from fieldwright.records.batch import Batch
+from fieldwright.records.batch import Batch, line_in
 from fieldwright.records.errors import RecordError
 from fieldwright.records.values import Record
 
@@ -52,11 +52,7 @@ def set_aside(file: Reading, totals: Totals, place: int | str, record: Record, k
 
 
 def in_order(unreadable: Unreadable) -> Unreadable:
-    return sorted(unreadable, key=_line)
-
-
-def _line(failure: tuple[str, Any, RecordError]) -> int:
-    return int(failure[0].rpartition(":")[2])
+    return sorted(unreadable, key=lambda failure: line_in(failure[0]))
 
 
 def without_margins(batches: Iterator[Batch], file: Reading, totals: Totals) -> Iterator[Batch]:
@@ -143,7 +139,7 @@ def _foot(batch: Batch, whole: bool) -> list[str]:
 def _follows_gap(batch: Batch, i: int) -> bool:
     above, own = map(int, batch.origin.places[i - 1 : i + 1])
     between = range(above + 1 + sum(str(cell).count("\n") for cell in batch.rows[i - 1]), own)
-    return bool(between) and not any(_line(failure) in between for failure in batch.unreadable)
+    return bool(between) and not any(line_in(position) in between for position, _, _ in batch.unreadable)
 
 
 def _are_totals(row: Row, rows: list[Row], whole: bool) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from fieldwright.records import jsontext
 from fieldwright.records.errors import RecordError
-from fieldwright.records.values import NOT_IN_XML, Record, as_text, show
+from fieldwright.records.values import DEEPEST, NOT_IN_XML, Record, as_text, show
 
 if TYPE_CHECKING:
     from fieldwright.connectors.http.client import Reply
@@ -23,7 +23,6 @@ MEDIA_TYPES = {
     "text": "text/plain",
     "raw": "*/*",
 }
-_DEEPEST = 100
 _VARIABLE = re.compile(r"\$(\w+)\s*:")
 
 
@@ -99,8 +98,8 @@ def from_xml(document: str | bytes, xml_lists: Sequence[str] = ()) -> Any:
 
 
 def _shallow(path: list[Any], name: str, value: Any) -> tuple[str, Any]:
-    if len(path) > _DEEPEST:
-        raise ValueError(f"it is nested more than {_DEEPEST} deep")
+    if len(path) > DEEPEST:
+        raise ValueError(f"it is nested more than {DEEPEST} deep")
     return name, value
 
 

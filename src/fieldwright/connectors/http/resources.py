@@ -15,6 +15,7 @@ from fieldwright.connectors.http.settings import checking_code
 from fieldwright.connectors.http.templates import Snippets
 from fieldwright.expressions.python import Code, explained
 from fieldwright.records.errors import Abort, RecordError, SetupError
+from fieldwright.records.schema import ScalarType
 from fieldwright.records.settings import Settings
 from fieldwright.records.values import Record, is_blank, show
 from fieldwright.records.where import Where
@@ -39,7 +40,7 @@ class ResourceSettings(Settings):
         None, description="By default a PATCH, where `record` holds the changed fields. In a PUT it holds all."
     )
     delete: Declared | None = Field(None, description="By default a DELETE. `undo` and `prune` need it.")
-    fields: dict[str, Literal["string", "integer", "number", "decimal", "boolean", "date", "datetime", "json"]] = Field(
+    fields: dict[str, Literal[ScalarType, "json"]] = Field(
         {}, description="Types that values are converted to before they are compared and sent."
     )
     concurrency: int = Field(8, ge=1, le=256, description="How many searches run at a time. Writes go one by one.")

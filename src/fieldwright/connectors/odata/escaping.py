@@ -16,7 +16,6 @@ from fieldwright.connectors.odata.columns import BIND
 from fieldwright.connectors.odata.entityset import EntitySet
 from fieldwright.connectors.odata.multipart import Call, Unit
 from fieldwright.connectors.odata.service import Outcome
-from fieldwright.records import jsontext
 from fieldwright.records.errors import InDoubt, RecordError, Unreachable
 from fieldwright.records.values import show
 
@@ -58,7 +57,7 @@ def _misread(table: EntitySet, units: list[Unit]) -> dict[Unit, Outcome]:
         for twin in other.fetch([twin for twin in twins if twin is not None], ()).keys() & twins.keys():
             # Two, as one alone does not travel in a batch.
             got, _ = table.service.run([Unit([Call("GET", f"{entity_set}({twins[twin]})")]) for _ in range(2)])
-            if isinstance(got, list) and values.id_of(entity, jsontext.loads(got[0].content)) == twin:
+            if isinstance(got, list) and values.id_of(entity, got[0].json()) == twin:
                 message = f"the service would take the key {unquote(twins[twin])} of {entity_set} for {show(twin)}"
                 for unit in keys[twins[twin]]:
                     refusals[unit] = RecordError(message, "Rename one of the two.", code=None if unit.atomic else 404)

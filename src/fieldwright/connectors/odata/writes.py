@@ -205,7 +205,7 @@ class _Before:
 def _new_id(table: EntitySet, call: Call, part: Part) -> Any:
     entity = table.layout.entity
     with suppress(ValueError, KeyError, TypeError):
-        return values.id_of(entity, jsontext.loads(part.content))
+        return values.id_of(entity, part.json())
     for header in ("odata-entityid", "location"):
         with suppress(RecordError):
             found = values.split_address(part.headers.get(header, ""))
