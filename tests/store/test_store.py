@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.project import const, counts, step, sync
 
 import fieldwright
+from fieldwright.steps import marks
 from fieldwright.store import codec, database
 from fieldwright.store.migrations import MIGRATIONS
 
@@ -101,3 +102,8 @@ SCALARS = st.one_of(
 )
 def test_any_value_comes_back_with_its_type(value):
     assert repr(codec.decode(codec.encode(value))) == repr(value).replace(", fold=1", "")
+
+
+@given(st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.integers(), inner)))
+def test_a_row_is_known_again_after_it_has_been_stored(value):
+    assert marks.digest(codec.decode(codec.encode(value))) == marks.digest(value)

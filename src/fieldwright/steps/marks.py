@@ -13,10 +13,12 @@ import msgspec
 
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
+from fieldwright.records.jsontext import plain_or_text
 from fieldwright.store import codec
 
 MARK: Final = "mark"  # the tag with the marks of rows that a step with an effect has replaced
 _NAMES = ("id", "name")
+_sorted = msgspec.json.Encoder(enc_hook=plain_or_text, order="sorted").encode
 
 
 class Mark(NamedTuple):
@@ -26,7 +28,10 @@ class Mark(NamedTuple):
 
 def digest(value: Any) -> str:
     """The order of fields does not count."""
-    return codec.digest(msgspec.json.encode(msgspec.json.decode(codec.encode(value)), order="sorted"))
+    try:
+        return codec.digest(_sorted(value))
+    except (TypeError, UnicodeError):  # keys that are not text, or half a character
+        return codec.digest(codec.encode(value))
 
 
 def mark_of(position: str, after: str | None, row: Any) -> Mark:
