@@ -1,5 +1,6 @@
 """A sync whose input a fork reads and fits gives exactly what one process gives."""
 
+import itertools
 import json
 import os
 import random
@@ -10,6 +11,7 @@ import sys
 import pytest
 from support.project import counts, key, read, step, sync
 
+from fieldwright.connectors.sql.connector import SqlConnector
 from fieldwright.engine import ahead, forks
 from fieldwright.sync.prefitting import Prefitted, Prefitting
 
@@ -114,3 +116,36 @@ def test_a_file_is_archived_and_so_read_by_the_run_itself(project, outcome):
     project.file("in.csv", plain_rows(100))
     assert len(outcome(2, archive_to="done")[-1]) == 100
     assert (project.folder / "done" / "in.csv").exists() and not outcome.received
+
+
+def test_a_first_batch_that_is_long_by_itself(project, outcome, monkeypatch):
+    monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", 1000)
+    project.file("in.csv", plain_rows(100))
+    assert outcome(2) == outcome(1) and outcome.received
+
+
+@pytest.mark.parametrize("first_block", [100, 150, 200])
+def test_batches_that_grow_across_the_start_of_the_fork(project, outcome, monkeypatch, first_block):
+    scans = itertools.count()
+    monkeypatch.setattr(SqlConnector, "scans", property(lambda _: next(scans)))
+    monkeypatch.setattr("fieldwright.connectors.files.text.FIRST_BLOCK", first_block)
+    project.file("in.csv", plain_rows(100) + "".join(row.format(n=n) + "\n" for n, row in enumerate(ODD, 100)))
+    assert outcome(2) == outcome(1) and outcome.received
+
+
+def test_a_process_that_cannot_wait_for_a_fork_starts_none(project, outcome):
+    project.file("in.csv", plain_rows(100))
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert outcome(2) == outcome(1) and not outcome.received
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
+@pytest.mark.parametrize("value", ["lambda: 1", "[{}.keys()]", "{'a': iter([])}"])
+def test_a_column_of_any_type_takes_no_value_that_cannot_be_stored(project, outcome, monkeypatch, value):
+    monkeypatch.setitem(globals(), "TABLE", TABLE.replace("name TEXT", "name"))
+    project.file("in.csv", plain_rows(100))
+    rules = RULES | {"name": {"code": f"({value}) if record.no == '95' else 'a'"}}
+    assert (forked := outcome(2, rules=rules)) == outcome(1, rules=rules)
+    assert len(forked[2]) == 1 and len(forked[3]) == 99 and outcome.received

@@ -30,7 +30,7 @@ class Ahead(Iterator[Batch]):
     def __init__(self, batches: Iterator[Batch], stages: list[Stage]) -> None:
         self._batches, self._stages = batches, stages
         self._ready: Batch | Exception | None = None
-        self._rows = 0
+        self._rows, self._may_fork = 0, True
         self._spent: list[Batch] = []  # freeing a batch takes time too
 
     def prepare(self) -> None:
@@ -51,8 +51,10 @@ class Ahead(Iterator[Batch]):
         assert ready is not None
         self._spent = [*self._spent[-1:], ready]
         before, self._rows = self._rows, self._rows + len(ready)
-        if before <= LONG < self._rows and (prefitting := self._prefitting(ready)):
-            self._batches = _Reader(self._batches, self._stages[:-1], prefitting).batches()
+        if self._may_fork and before and self._rows > LONG:  # the sync opens its table with the first batch
+            self._may_fork = False
+            if prefitting := self._prefitting(ready):
+                self._batches = _Reader(self._batches, self._stages[:-1], prefitting).batches()
         return ready
 
     def _prefitting(self, sample: Batch) -> Prefitting | None:

@@ -12,8 +12,13 @@ from fieldwright.engine.stage import Stage
 
 
 def cores() -> int:
-    """How many processes may work at once. A fork would inherit the locks of other threads, held for ever."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" and is_only_thread() else 1
+    """How many processes may work at once.
+
+    A fork would inherit the locks of other threads, held for ever. And unless SIGCHLD has its default action, which a
+    scheduler may have changed before it started us, a fork's status may be gone, and its id another process's.
+    """
+    may_fork = sys.platform == "linux" and is_only_thread() and signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL
+    return len(os.sched_getaffinity(0)) if may_fork else 1
 
 
 def is_only_thread() -> bool:

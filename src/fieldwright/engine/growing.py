@@ -23,6 +23,9 @@ def growing(batches: Iterator[Batch], stage: Stage) -> Iterator[Batch]:
 
     try:
         for batch in batches:
+            if held and held[0].tags.keys() != batch.tags.keys():  # as when a fork begins to fit the rows
+                whole, held = joined(held), []
+                yield whole
             held.append(batch)
             if sum(map(len, held)) >= size:
                 whole, held, before = joined(held), [], scans()
@@ -36,8 +39,9 @@ def growing(batches: Iterator[Batch], stage: Stage) -> Iterator[Batch]:
         yield joined(held)
 
 
-def _most_rows(sample: Batch) -> int:
+def _most_rows(batch: Batch) -> int:
+    sample = batch.rows[:: len(batch) // 10 + 1]
     try:
-        return min(MOST_ROWS, MOST_BYTES // len(lenient_dumps(sample.rows[:1])))
+        return min(MOST_ROWS, MOST_BYTES * len(sample) // len(lenient_dumps(sample)))
     except (TypeError, ValueError, RecursionError):  # the step fails such a record
         return 0

@@ -44,7 +44,7 @@ class Prefitting:
         for item in items:
             if item.error is not None:
                 item.row = ()
-        return replace(batch, rows=[()] * len(batch), columns=(), tags={ITEMS: items})
+        return replace(batch, rows=[item.row for item in items], columns=(), tags={ITEMS: items})
 
     def unpack(self, content: Prefitted | Batch) -> Batch:
         if isinstance(content, Batch):

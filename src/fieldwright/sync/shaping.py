@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, datetime
+from decimal import Decimal
 from itertools import repeat
+from types import NoneType
 from typing import Any
 
-from fieldwright.records import values
+from fieldwright.records import jsontext, values
 from fieldwright.records.batch import Batch
 from fieldwright.records.errors import RecordError
 from fieldwright.records.names import match_name
@@ -17,6 +20,7 @@ from fieldwright.sync.items import Item, Names, Shape, grouped, picker
 from fieldwright.sync.target import Target
 
 ITEMS = "items"  # the tag of a batch whose items have been made already
+_SCALARS = frozenset({NoneType, str, int, float, bool, Decimal, date, datetime, bytes})
 _RULES = {
     values.UNLINK: "unlink",
     values.NO_CREATE: "no_create",
@@ -61,6 +65,18 @@ def _columns_of(batch: Batch) -> list[Sequence[Any]] | None:
         return None
     data = (column for name, column in columns.items() if not is_bookkeeping(name))
     return [tuple(map(str.strip, column)) if batch.padded else column for column in data]
+
+
+def _unwritable(name: str, column: Sequence[Any], nested: set[int]) -> dict[int, RecordError]:
+    """A field of any type takes what it is given, but JSON must be able to hold that."""
+    failed = {}
+    for n, value in enumerate(column):
+        try:
+            if n not in nested and type(value) not in _SCALARS:
+                jsontext.dumps(value)
+        except (TypeError, ValueError) as error:
+            failed[n] = RecordError(str(error), field=name)
+    return failed
 
 
 class Shaper:
@@ -177,6 +193,8 @@ class Shaper:
                     fitted[n] = self._target.fitter(name)(without_bookkeeping(value))
                 except RecordError as error:
                     failed[n] = error
+        if field.type == "any" and not _SCALARS.issuperset(map(type, fitted)):
+            failed = _unwritable(name, fitted, nested) | failed
         for n, failure in failed.items():
             errors.setdefault(n, failure)
         return fitted
