@@ -57,6 +57,25 @@ def test_a_name_that_looks_like_a_number_keeps_its_digits(project):
     assert project.run().records == [{"month": "2026.10", "1.20": "x", "rate": 1.5}]
 
 
+def test_a_rule_keeps_the_digits_of_a_column_and_of_a_text(project):
+    project.yaml("""
+        name: x
+        steps:
+          - {type: const, config: {records: [{"2026.1": jan, "2026.10": oct}]}}
+          - type: map
+            config:
+              fields:
+                short: 2026.10
+                listed: [2026.10]
+                fixed: {value: 1.10, type: string}
+                unset: {from: other, default: 1.20, type: string}
+                mapped: {from: 2026.10, values: {oct: 1.30}, type: string}
+                number: {value: 1.10}
+    """)
+    texts = {"short": "oct", "listed": "oct", "fixed": "1.10", "unset": "1.20", "mapped": "1.30"}
+    assert project.run().records == [texts | {"number": 1.1}]
+
+
 def test_curly_quotes_are_not_taken_into_a_value(project):
     project.yaml("name: x\nsteps:\n  - type: map\n    config: {fields: {a: {value: “NO”}, b: {value: '“ok”'}}}\n")
     assert project.mistakes().count("pipeline.yaml:4  curly quotes") == 1

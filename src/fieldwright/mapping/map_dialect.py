@@ -87,7 +87,7 @@ class _MapLowering(Lowering):
 
     def rule(self, dest: str | None, given: Any, where: Where) -> Rule | None:
         if isinstance(given, str | int | float) and not isinstance(given, bool) and given != "":
-            return Rule(where, dest, self.source(as_text(given), where))
+            return Rule(where, dest, self.source(where.mark.text or as_text(given), where))
         if not isinstance(given, dict):
             self._incomplete(dest, where)
             return None
@@ -102,9 +102,9 @@ class _MapLowering(Lowering):
             filter=self.code(settings.filter, where / "filter"),
             skip_record=self.code(settings.skip_record, where / "skip_record"),
             only_if_triggered=settings.only_if_triggered,
-            constant=given.get("value", ABSENT),
+            constant=_constant(given.get("value", ABSENT), settings, where / "value"),
             compute=self.code(settings.code, where / "code") or self.query(settings.jsonata, where / "jsonata"),
-            default=given.get("default", ABSENT),
+            default=_constant(given.get("default", ABSENT), settings, where / "default"),
             lookup=settings.lookup and self._lookup(settings.lookup, where / "lookup"),
             inline=settings.inline,
             skip_empty=settings.skip_empty,
@@ -140,7 +140,11 @@ class _MapLowering(Lowering):
         if settings.values is not None:
             at = rule.where / "values"
             entries = [
-                (as_text(key), at.marks[(*at.path, key)].key if (*at.path, key) in at.marks else key, result)
+                (
+                    as_text(key),
+                    at.marks[(*at.path, key)].key if (*at.path, key) in at.marks else key,
+                    _constant(result, settings, at / key),
+                )
                 for key, result in settings.values.items()
             ]
             rule.table = ValueTable(entries, settings.strict_types, rule.default, partial=False).translate
@@ -222,3 +226,8 @@ class _MapLowering(Lowering):
             if earlier is not rule and not (builds_on or sometimes):
                 message = f"duplicate destination {rule.dest!r}: this rule always overwrites the one at {earlier.where}"
                 self.problem(rule.where, message, "Remove one, or give this one skip_empty or optional.")
+
+
+def _constant(value: Any, settings: RuleSettings, where: Where) -> Any:
+    """A number that is to become text keeps the digits typed: 1.10 is not 1.1."""
+    return (settings.type == "string" and where.mark.text) or value
