@@ -202,6 +202,18 @@ def test_an_unindexed_key_is_not_scanned_again_yet_sees_every_writer(database, d
     assert database.sql("select name from sqlite_master") == [("t",)]
 
 
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_refused_write_brings_no_outdated_index_back(database, db):
+    database.sql("create table t (code text, n int check (n > 0))")
+    table = db.table("t", ["code"])
+    table.create(["code", "n"], [("a", 1)])
+    assert [table.find(["code"], [("a",)], []) for _ in range(6)] == [[("a",)]] * 6
+    database.sql("insert into t values ('theirs', 1)")
+    with pytest.raises(RecordError):
+        table.update(["n"], ["a"], [(0,)])
+    assert [table.find(["code"], [("theirs",)], []) for _ in range(6)] == [[("theirs",)]] * 6
+
+
 @pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
 def test_many_scans_of_a_server_suggest_an_index_once(db, table):
     for _ in range(60):

@@ -7,11 +7,13 @@ add what this connection writes. When anyone else has committed, it is dropped a
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count
 
 from fieldwright.connectors.sql.layout import Column, Layout
 from fieldwright.connectors.sql.session import Session
 
 SCANS = 3  # building it costs about this many scans, so a table that others keep changing never gets one
+_BUILDS = count()
 
 
 class KeyIndex:
@@ -21,6 +23,7 @@ class KeyIndex:
         self.columns = [Column(column.field, f"k{n}") for n, column in enumerate(by)]
         self._version: int | None = None
         self._scans = 0
+        self._edition = ""  # the name of the index on the table, which is new with each build
 
     def ready(self) -> bool:
         """Whether it lists every row that the open transaction sees. Each "no" counts as a scan."""
@@ -31,8 +34,8 @@ class KeyIndex:
         self._scans += 1
         if self._scans <= SCANS:
             return False
-        # Asked of the database, as a rollback takes the table and its triggers away.
-        if not self._session.rows("SELECT 1 FROM sqlite_temp_master WHERE name = ?", [self.name]):
+        # Asked of the database, as a rollback takes the table away, or brings back an outdated one that was dropped.
+        if not self._session.rows("SELECT 1 FROM sqlite_temp_master WHERE name = ?", [self._edition]):
             self._build()
         return True
 
@@ -41,7 +44,10 @@ class KeyIndex:
         return f"{self._row.quoted} IN (SELECT found FROM {self.name} WHERE {condition})"
 
     def drop(self) -> None:
-        self._scans = 0
+        self._scans, self._edition = 0, ""
+        self._remove()
+
+    def _remove(self) -> None:
         self._change(
             f"DROP TRIGGER IF EXISTS temp.{self.name}_insert",
             f"DROP TRIGGER IF EXISTS temp.{self.name}_update",
@@ -55,10 +61,12 @@ class KeyIndex:
         stored = ", ".join(column.compared for column in sources)
         new = ", ".join(column.compared_as.format(f"new.{column.quoted}") for column in sources)
         note = f"BEGIN INSERT INTO {name} VALUES ({new}); END"
+        self._edition = f"{name}_index_{next(_BUILDS)}"
+        self._remove()
         self._change(
             f"CREATE TEMP TABLE {name} ({declared}, found)",
             f"INSERT INTO {name} SELECT {stored} FROM {table}",
-            f"CREATE INDEX temp.{name}_index ON {name} ({keys}, found)",
+            f"CREATE INDEX temp.{self._edition} ON {name} ({keys}, found)",
             f"CREATE TEMP TRIGGER {name}_insert AFTER INSERT ON {table} {note}",
             f"CREATE TEMP TRIGGER {name}_update AFTER UPDATE ON {table} {note}",
         )
