@@ -151,3 +151,9 @@ def test_a_password_in_a_logins_body_is_masked_when_echoed(project, api):
     api.answer = lambda r: (400, r.json)
     project.pipeline(http(method="POST", body="{'user': {'password': vars.pw}}"), variables={"pw": "abcdef"})
     assert '"password": "***"' in project.run().error
+
+
+def test_an_answer_that_is_kept_for_a_retry_is_encrypted(project, api):
+    api.answer = lambda request: (200, {"session": "not-known-as-a-secret"})
+    assert project.pipeline(const({"n": 1}), http(method="POST", post_process="1 / 0")).run().counts["failed"] == 1
+    assert not any(b"not-known" in file.read_bytes() for file in (project.folder / ".fieldwright").glob("store.db*"))

@@ -21,7 +21,7 @@ class State(Protocol):
 
     def get_many(self, keys: Sequence[str]) -> dict[str, Any]: ...
 
-    def put_many(self, values: Mapping[str, Any]) -> None:
+    def put_many(self, values: Mapping[str, Any], secret: bool = False) -> None:
         """Durable when it returns."""
 
 

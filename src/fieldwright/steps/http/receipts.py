@@ -53,7 +53,7 @@ class Receipts:
                 error.remedy = f"{error.remedy} {_NOT_AGAIN}".lstrip()
 
     def _keep(self, position: str, call: Call, reply: Reply) -> None:
-        self._state.put_many({self._slot(position, call): as_kept(reply)})
+        self._state.put_many({self._slot(position, call): as_kept(reply)}, secret=True)  # it may be that of a login
         self._done.discard(self._slot(position, call))
 
     def find(self, position: str, call: Call) -> Reply | None:
