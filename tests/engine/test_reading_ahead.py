@@ -79,9 +79,11 @@ def test_json_lines_up_to_a_limit(project, outcome):
     assert project.sql("SELECT no, name, n FROM t") == [("60", "refused", 60)]
 
 
-def test_an_abort_comes_after_the_rows_before_it(project, outcome):
+@pytest.mark.parametrize("abort", ["ZBSPipelineException('halt')", "ZBSPipelineException(record.keys())", "Own('x')"])
+def test_an_abort_comes_after_the_rows_before_it(project, outcome, abort):
     project.file("in.csv", plain_rows(100))
-    rules = RULES | {"name": {"code": "if record.no == '95':\n  raise ZBSPipelineException('halt')"}}
+    code = f"class Own(ZBSPipelineException): pass\nif record.no == '95':\n  raise {abort}"
+    rules = RULES | {"name": {"code": code}}
     assert (forked := outcome(2, rules=rules)) == outcome(1, rules=rules)
     assert "in.csv:97" in forked[0] and outcome.received
 

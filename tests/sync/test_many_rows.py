@@ -6,6 +6,7 @@ import pytest
 from support.project import counts, key, lookup, mapping, read, step, sync
 
 from fieldwright.connectors.sql.table import SqlTable
+from fieldwright.records.errors import Cancelled
 from fieldwright.records.substrings import containing
 
 SERVERS = pytest.mark.parametrize("database", ["postgresql", "mariadb"], indirect=True)
@@ -74,3 +75,18 @@ def test_rows_that_were_waiting_are_synced_before_an_abort(project, database, se
     database.sql("create index quick on t (no)")
     assert "halt" in project.run().error
     assert database.sql("select count(*) from t") == [(grown,)] and grown > 80
+
+
+@pytest.mark.parametrize("stop", [Cancelled("it was cancelled"), KeyboardInterrupt()])
+@pytest.mark.parametrize("on_duplicate", ["fail", "last"])
+def test_a_run_that_stops_within_a_batch_counts_what_it_stored(project, monkeypatch, stop, on_duplicate):
+    def update(*_):
+        raise stop
+
+    monkeypatch.setattr(SqlTable, "update", update)
+    project.sql("create table t (no text primary key, n int check (n > 0))")
+    project.sql("insert into t values ('old', 1)")
+    project.file("in.csv", "no,n\na,1\nb,0\nc,3\nold,2\n")
+    report = project.pipeline(read("in"), sync("t", key="no", on_duplicate=on_duplicate)).run()
+    assert report.error and (report.counts["created"], report.counts["updated"]) == (2, 0)
+    assert project.sql("select count(*) from t") == [(3,)]

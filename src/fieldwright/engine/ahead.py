@@ -15,7 +15,7 @@ from typing import IO, Any
 from fieldwright.engine.forks import Fork, cores, is_plain
 from fieldwright.engine.stage import Stage
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import Abort
+from fieldwright.records.errors import Abort, ZBSPipelineException
 from fieldwright.steps.read import ReadStep
 from fieldwright.steps.sync.step import SyncStep
 from fieldwright.sync.prefitting import Prefitting
@@ -98,6 +98,8 @@ class _Reader:
         while not isinstance(content, Exception):
             try:
                 content = self._prefitting.pack(next(self._batches))
+            except ZBSPipelineException as error:  # a subclass that a code field defines cannot be pickled
+                content = ZBSPipelineException(error.message, error.remedy)
             except Exception as error:
                 content = error
             self._execution.flush()

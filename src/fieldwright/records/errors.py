@@ -13,8 +13,8 @@ class FieldwrightError(Exception):
     """An error with a cause (`message`) and, where there is one, a `remedy`."""
 
     def __init__(self, message: str = "", remedy: str = "") -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = str(message)  # a code field may give anything
+        super().__init__(self.message)
         self.remedy = remedy
 
     def __str__(self) -> str:

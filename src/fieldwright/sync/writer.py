@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -27,6 +28,7 @@ class Writer:
     calls: dict[str, list[str]] = field(default_factory=dict)  # the methods that follow each kind of write
     prunes: bool = False
     roster: str = ""
+    tally: Counter[str] = field(default_factory=Counter)  # by verdict, the records that it has stored
     _stored: list[Item] = field(default_factory=list)
     _doubted: dict[Item, object] = field(default_factory=dict)
     _doubting: bool = False
@@ -79,6 +81,8 @@ class Writer:
                     if stored.isdisjoint(group) or (intent.action == "create" and not intent.by):
                         settling.record(target, (entry, intent, [i.id if i in stored else None for i in group]))
             raise
+        finally:
+            self.tally.update(map(attrgetter("verdict"), self._stored))
         ids = [[self._doubted.get(item) if item.error else item.id for item in group] for group in groups]
         unanswered = any(item.landed for group in groups for item in group)
         ignored = settling.settle(target, list(zip(entries, intents, ids, strict=True)), unanswered=unanswered)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from fieldwright.ports import BYPASS, CreatesTables, Methods, Tables
 from fieldwright.records.batch import Batch
-from fieldwright.records.errors import SkipRecord
+from fieldwright.records.errors import Abort, SkipRecord
 from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.settings import Settings
 from fieldwright.records.spool import Spool
@@ -132,7 +132,7 @@ class SyncStep(Step[SyncSettings]):
             self._held.add(batch.detached())
             return
         syncing = self._opened(batch)
-        yield from self._concluded(syncing.feed(batch, syncing.items(batch)))
+        yield from self._concluded(self._feed(syncing, batch, syncing.items(batch)))
 
     def finish(self) -> Iterator[Batch]:
         if self._held is not None:
@@ -177,7 +177,19 @@ class SyncStep(Step[SyncSettings]):
             for i, item in enumerate(items) if beaten else ():
                 if (n, i) in beaten:
                     item.error = SkipRecord("its key is repeated, and the last row wins")
-            yield syncing.feed(batch, items)
+            yield self._feed(syncing, batch, items)
+
+    def _feed(self, syncing: Syncing, batch: Batch, items: list[Item]) -> Done:
+        """A batch takes several writes, and a run that stops between them still counts what is stored."""
+        stored = syncing.reconciler.writer.tally
+        stored.clear()
+        try:
+            return syncing.feed(batch, items)
+        except (Abort, KeyboardInterrupt):
+            if not self._session.job:  # which may be begun again, and counts them then
+                for verdict, count in stored.items():
+                    self.run.count(COUNTED[verdict], count)
+            raise
 
     def _concluded(self, done: Done) -> Iterator[Batch]:
         batch, places, items = done
