@@ -54,6 +54,25 @@ def test_each_row_has_its_own_result_whatever_fails_beside_it(project, editor):
     assert found["town"]["made"]["kind"] == "error" and kinds(found["buyer"]) == []
 
 
+def test_a_list_of_records_that_are_yet_to_come_is_spelled_out(project, editor):
+    project.sql("create table tag (id integer primary key, name text)")
+    tags = lookup("tags", "tag", "name", if_missing="create")
+    project.pipeline(const({"tags": ["a"]}), mapping(tags=tags))
+    assert made(rows(editor)["tags"]) == """["tag 'a', to be created"]"""
+
+
+def test_a_lookup_says_that_its_connector_has_a_mistake(project, editor):
+    project.pipeline(const({"a": "x"}), mapping(a=lookup("a", "tag", "name")))
+    project.path.write_text(project.path.read_text().replace("sqlite:///target.db", "${NOT_SET}"))
+    assert made(rows(editor)["a"]) == "the connector db has a mistake"
+
+
+def test_code_with_quotes_is_written_without_backslashes(project, editor):
+    project.pipeline(const({"a": "x"}), mapping(a="a"))
+    edit(editor, "save_row", STEP, (*FIELDS, "a"), ["a"], {"code": 'record.a + "!"'})
+    assert """'record.a + "!"'""" in project.path.read_text() and made(rows(editor)["a"]) == "x!"
+
+
 def test_rows_carry_their_warnings(project, editor):
     project.file("in.csv", "No,Qty\nA,1\nB,many\n")
     project.sql("create table parts (no text primary key, qty integer, kind text, note text, unit text not null)")

@@ -168,6 +168,16 @@ def test_suggestions_for_a_table_run(project, infer):
     assert project.sql("SELECT * FROM customer")[0] == (1, "007", "a@b.example", "0150", "2026-05-25", 1250.75, 7)
 
 
+def test_words_for_yes_and_no_get_a_value_map(project, infer):
+    project.file("in.csv", "a;b;c\nY;Ja;Y\nN;nein;maybe\n")
+    project.file("to.json", json.dumps({"properties": {name: {"type": "boolean"} for name in "abc"}}))
+    assert fields_of(infer("in.csv", destination="to.json")) == {
+        "a": {"from": "a", "values": {"Y": True, "N": False}},
+        "b": {"from": "b", "values": {"Ja": True, "nein": False}},
+        "c": {"from": "c", "type": "boolean"},
+    }
+
+
 def test_what_the_sample_does_not_prove_is_not_guessed(project, infer):
     project.file("in.csv", "Day;Total;State;Ship To\n04/05/2026;1.250;OPEN;Oslo\n")
     properties = {

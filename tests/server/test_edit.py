@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 from support.editor import button, pick, row, upload
-from support.project import counts, mapping, read
+from support.project import const, counts, key, lookup, mapping, read, sync
 
 from fieldwright.records import yamltext
 
@@ -99,6 +99,53 @@ def test_code_has_examples_and_an_object_has_rows_below_it(page, project):
     page.get_by_role("button", name="Split a list").click()
     save(page)
     assert project.run().records[0]["buyer"] == {"letters": ["Oslo"]}
+
+
+def test_passing_through_other_actions_loses_nothing(page, project):
+    project.yaml(text := PIPELINE + "        paid: {from: status, values: {new: 0, paid: 1}, type: integer}\n")
+    page.reload()
+    row(page, "paid").press("Enter")
+    for key_name in ["ArrowUp"] * 4 + ["ArrowDown"] * 8 + ["ArrowUp"] * 4:
+        page.get_by_label("Action").press(key_name)
+    expect(page.get_by_label("Value table: Write").last).to_have_value("1")
+    page.get_by_label("Key", exact=True).check()
+    save(page)
+    assert project.path.read_text() == text.replace("integer}", "integer, key: true}")
+
+
+def test_a_failure_leads_to_its_row_where_a_correction_mends_the_lookup(workbench, project):
+    page, odd = workbench, """U.K. "1" \\n {x}'"""
+    project.sql("create table land (id integer primary key, name text)")
+    project.sql("insert into land values (1, 'Norway'), (2, 'Britain')")
+    sales = const({"no": "A", "land": "Norway"}, {"no": "B", "land": odd})
+    fields = mapping(no=key("no"), land_id=lookup("land", "land", "name"))
+    steps = sales, mapping(no="no", land="land"), fields, sync("sale", create_table=True)
+    page.goto(f"/history/run?file=pipeline.yaml&run={project.pipeline(*steps).run().run}")
+    page.get_by_role("link", name="Open in the editor").click()
+    button(page, "Add to Corrections").click()
+    page.get_by_label("Corrections: When it is").fill(odd)
+    page.get_by_label("Corrections: Look up").fill("Britain")
+    save(page)
+    assert counts(project.run()) == {"created": 1, "unchanged": 1}
+    assert project.sql("select land_id from sale") == [(1,), (2,)]
+    row(page, "land_id").click()
+    expect(page.get_by_label("Corrections: When it is")).to_have_value(odd)
+
+
+def test_a_row_that_fails_is_not_offered_as_right(page, project):
+    project.yaml(PIPELINE.replace("state: status", "state: {from: status, type: integer}"))
+    page.reload()
+    expect(row(page, "state")).to_contain_text("Fails 2 of 2")
+    row(page, "state").press("Enter")
+    expect(page.get_by_role("form", name="Row")).to_contain_text("the names are only alike")
+    expect(page.get_by_text("Looks right")).to_have_count(0)
+
+
+def test_no_page_is_wider_than_a_narrow_window(page):
+    page.set_viewport_size({"width": 400, "height": 800})
+    for path in ("/", "/new", "/edit", "/plan", "/history"):
+        page.goto(f"{path}?file=pipeline.yaml")
+        assert page.evaluate("document.documentElement.scrollWidth") == 400, path
 
 
 def test_the_keyboard_moves_removes_and_undoes(page, project):

@@ -53,6 +53,11 @@ def test_the_home_page_has_triggers_last_runs_and_mistakes(parts, client):
     assert "broken.yaml:3" in text(client.get("/history?file=broken.yaml"))
 
 
+def test_a_file_that_does_not_load_is_shown_in_its_default_environment(project, client):
+    project.pipeline(step("reed"), environments={"live": {}, "test": {"default": True}})
+    assert "<option selected>test</option>" in client.get("/edit", params=FILE).text
+
+
 def test_a_plan_is_run_once_and_as_it_was_reviewed(parts, client):
     apply = planned(client)
     parts.file("parts.csv", "sku,name\nC,Pin\n")

@@ -32,14 +32,18 @@ def overview(definition: Definition, runs: int = 12) -> Overview:
     return found
 
 
-def environment_names(path: Path) -> list[str]:
-    """Also of a file that does not load, which it may do in another of them."""
+def environments_in(path: Path) -> dict[str, bool]:
+    """Each with whether it is the default. Also of a file that does not load, which it may do in another of them."""
     try:
         data, _ = yamltext.load(read_text(path, path.name), path.name)
     except FieldwrightError:
-        return []
+        return {}
     found = data.get("environments") if isinstance(data, dict) else None
-    return list(found) if isinstance(found, dict) else []
+    if not isinstance(found, dict):
+        return {}
+    return {
+        name: len(found) == 1 or (isinstance(one, dict) and one.get("default") is True) for name, one in found.items()
+    }
 
 
 def ends(definition: Definition) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

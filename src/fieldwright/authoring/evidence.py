@@ -10,7 +10,7 @@ from typing import Any
 
 from fieldwright.records.convert import converter
 from fieldwright.records.errors import RecordError
-from fieldwright.records.values import Record, show
+from fieldwright.records.values import Record, as_text, show
 
 SURE = 0.9
 _SYNONYMS = {
@@ -30,6 +30,8 @@ _SYNONYMS = {
     )
     for word in words
 }
+_YES, _NO = "y yes true t 1 ja j oui si sí wahr", "n no false f 0 nein nei nee nej non falsch"
+_TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _DAYS = ["d.M.yyyy", "d/M/yyyy", "M/d/yyyy", "d-M-yyyy", "M-d-yyyy", "yyyy/M/d", "yyyyMMdd", "d MMM yyyy"]
 _WAYS: dict[str, list[Record]] = {
     "date": [{"format": day} for day in _DAYS],
@@ -62,6 +64,14 @@ def likeness(one: str, other: str) -> float:
     return 0.85 * matcher.ratio() if matcher.quick_ratio() >= 0.8 and matcher.ratio() >= 0.8 else 0.0
 
 
+def _truths(values: list[Any]) -> dict[str, bool] | None:
+    """A value map, if all are words for yes and no."""
+    texts = list(map(as_text, values))
+    if all(text.casefold() in _TRUTHS for text in texts):
+        return {text: _TRUTHS[text.casefold()] for text in texts}
+    return None
+
+
 def conversion(values: list[Any], kind: str) -> tuple[Record, str]:
     """The options that convert all these values, and a doubt. A format is given only if no other could be meant."""
     distinct = list({(type(value), value): value for value in values}.values())
@@ -74,6 +84,8 @@ def conversion(values: list[Any], kind: str) -> tuple[Record, str]:
             readings.append((way, list(map(convert, distinct))))
         except RecordError as error:
             refusal = refusal or error.message
+    if not readings and kind == "boolean" and (table := _truths(distinct)):
+        return {"values": table}, ""
     if not readings:
         return {"type": kind}, refusal
     way, first = readings[0]

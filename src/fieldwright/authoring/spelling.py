@@ -25,6 +25,8 @@ def inline(value: Any) -> str:
         return json.dumps(value)
     if yamltext.PLAIN.fullmatch(value):
         return value
+    if '"' in value and "'" not in value and value.isprintable():  # code reads better without backslashes
+        return f"'{value}'"
     return one_line(json.dumps(value, ensure_ascii=False))
 
 

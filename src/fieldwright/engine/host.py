@@ -90,8 +90,10 @@ class Host(ExitStack):
                 self._connectors[name] = self.connector(name.removesuffix(suffix)).bypassing(update_modified)
         if name not in self._connectors:
             found = self.definition.connectors.get(name)
-            if found is None or found.config is None:
+            if name not in self.definition.connectors:
                 raise Abort(f"there is no connector {name!r} to connect to", suggest(name, self.definition.connectors))
+            if found is None or found.config is None:
+                raise Abort(f"the connector {name} has a mistake", "Mend its settings first.")
             self._connectors[name] = found.kind(name, found.config, found.where, self)
             self.callback(self._connectors[name].close)
         return self._connectors[name]

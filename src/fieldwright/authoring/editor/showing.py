@@ -21,18 +21,24 @@ def cell(value: Any, mask: Mask) -> Record | None:
     if value is ABSENT:
         return None
     if isinstance(value, dict) and PENDING in value:
-        kind, text = (
-            "pending",
-            f"{value[PENDING].get('resource', 'a record')} {show(value[PENDING].get('key', [''])[0])}, to be created",
-        )
+        kind, text = "pending", _spelled(value)
     elif isinstance(value, dict | list | tuple):
-        kind, text = "nested", jsontext.lenient_dumps(without_bookkeeping(value)).decode()
+        kind, text = "nested", jsontext.lenient_dumps(without_bookkeeping(_spelled(value))).decode()
     elif value is None or isinstance(value, bytes):
         kind, text = "null", show(value)
     else:
         kind, text = next((name for own, name in _KINDS.items() if isinstance(value, own)), "text"), as_text(value)
     text = mask(text)  # before it is cut, or half a secret would stay
     return {"kind": kind, "text": text if len(text) <= LONGEST else f"{text[:LONGEST]}…"}
+
+
+def _spelled(value: Any) -> Any:
+    """With words for each related record that does not exist yet."""
+    if isinstance(value, dict) and (pending := value.get(PENDING)) is not None:
+        return f"{pending.get('resource', 'a record')} {show(pending.get('key', [''])[0])}, to be created"
+    if isinstance(value, dict):
+        return {name: _spelled(inner) for name, inner in value.items()}
+    return list(map(_spelled, value)) if isinstance(value, list | tuple) else value
 
 
 def table(records: Sequence[Record], mask: Mask, also: Sequence[str] = ()) -> Record:

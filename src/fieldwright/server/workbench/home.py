@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Request, Response
 
-from fieldwright.api.overview import environment_names, overview
+from fieldwright.api.overview import environments_in, overview
 from fieldwright.server.workbench.pages import Served, inside, render
 
 router = APIRouter()
@@ -20,7 +20,7 @@ def home(request: Request, service: Served) -> Response:
         folder=service.folder.name,
         pipelines=[(entry, overview(entry.definition)) for entry in entries if entry.definition],
         broken=[
-            (entry, inside(service, entry.findings), environment_names(service.folder / entry.file))
+            (entry, inside(service, entry.findings), environments_in(service.folder / entry.file))
             for entry in entries
             if entry.findings
         ],

@@ -15,7 +15,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
 from fieldwright import api
-from fieldwright.api.overview import environment_names
+from fieldwright.api.overview import environments_in
 from fieldwright.pipeline.definition import Definition
 from fieldwright.records.where import Finding
 from fieldwright.server.workbench.display import FILTERS
@@ -106,12 +106,14 @@ class Target:
     @cached_property
     def environments(self) -> list[str]:
         known = self.entry and self.entry.definition
-        return list(known.settings.environments) if known else environment_names(self.path)
+        return list(known.settings.environments if known else environments_in(self.path))
 
     @property
     def environment(self) -> str:
         known = self.entry and (self.entry.definition or self.entry.served)
-        return self.env or (known.environment if known else "")
+        if known:
+            return self.env or known.environment
+        return self.env or next((name for name, default in environments_in(self.path).items() if default), "")
 
 
 def _service(request: Request) -> Service:

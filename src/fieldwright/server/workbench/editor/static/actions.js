@@ -24,14 +24,34 @@ export const CONVERSION = ["type", "format", "locale", "timezone", "default"];
 
 export const actionOf = (rule) => Object.keys(ACTIONS).find((name) => name in rule) ?? "from";
 
-/** The rule with another action. It keeps the options, and the rows below it, that still apply. */
-export function withAction(rule, action) {
-  const dropped = [...Object.keys(ACTIONS).filter((name) => name !== "from"), "strict_types", "inline", "loop"];
-  if (action === "value") dropped.push("from", "optional", "only_if_triggered");
-  if (NESTING.includes(action)) dropped.push(...CONVERSION);
-  const made = Object.fromEntries(Object.entries(rule).filter(([name]) => !dropped.includes(name)));
-  const children = ["fields", "items"].includes(action) ? (rule.fields ?? rule.items) : undefined;
-  return action === "from" ? made : { ...made, [action]: children ?? structuredClone(ACTIONS[action].start) };
+const OF_ACTIONS = [...Object.keys(ACTIONS).filter((name) => name !== "from"), "strict_types", "inline", "loop"];
+const part = (rule, test) => Object.fromEntries(Object.entries(rule).filter(([name]) => test(name)));
+
+/**
+ * Gives the function that makes a rule with another action, keeping the options and the rows below it that still apply.
+ * What it drops comes back with an action that can use it, since the arrow keys pass through every action on their way.
+ */
+export function actionSwitch() {
+  const left = {};
+  let spare = {},
+    children;
+  return (rule, action) => {
+    left[actionOf(rule)] = part(rule, (name) => OF_ACTIONS.includes(name));
+    children = rule.fields ?? rule.items ?? children;
+    const options = { ...spare, ...part(rule, (name) => !OF_ACTIONS.includes(name)) };
+    const useless =
+      action === "value" ? ["from", "optional", "only_if_triggered"] : NESTING.includes(action) ? CONVERSION : [];
+    spare = part(options, (name) => useless.includes(name));
+    const made = part(options, (name) => !useless.includes(name));
+    if (action === "from") return made;
+    const start = action === "code" && !made.from ? "None" : structuredClone(ACTIONS[action].start);
+    return {
+      ...made,
+      [action]: start,
+      ...left[action],
+      ...(["fields", "items"].includes(action) && children && { [action]: children }),
+    };
+  };
 }
 
 export function sourceOf(rule) {

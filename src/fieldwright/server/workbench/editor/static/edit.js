@@ -13,6 +13,23 @@ const addressOf = (path) => `#${path.map(encodeURIComponent).join("/")}`;
 let current = null,
   keys = {};
 
+// A failure links to its place by names, which outlast edits to the file: `#?flow=&step=&field=`.
+const linked = new URLSearchParams(location.hash.slice(1));
+const linkedStep = ({ flows }) =>
+  flows
+    .find((flow) => flows.length === 1 || flow.name === linked.get("flow"))
+    ?.steps.find((step) => step.label === linked.get("step"));
+
+function linkedRow(rows = []) {
+  const field = linked.get("field") ?? "",
+    names = field.split(/[.[\]]/);
+  let found = rows.find((row) => !row.depth && row.dest === field);
+  for (const name of found ? [] : names)
+    found =
+      rows.find((row) => row.dest === name && (found ? samePath(row.parent ?? [], found.path) : !row.depth)) ?? found;
+  return found ? { row: found.path, open: true } : {};
+}
+
 /** The file's outline, the part to show and, for a step, what the server makes of it. */
 const read = latest(async (path, fresh) => {
   const outline = await ask("outline"),
@@ -20,6 +37,7 @@ const read = latest(async (path, fresh) => {
   const part =
     fresh ??
     parts.find((one) => (path ? samePath(one.path, path) : addressOf(one.path) === location.hash)) ??
+    (path ? null : linkedStep(outline)) ??
     parts.find((one) => one.type === "map") ??
     parts[0];
   if (!part || fresh || groupOf(part.path) !== "steps") return { outline, part };
@@ -114,6 +132,7 @@ session.show = async (path = current, options = {}) => {
   holder.ariaBusy = "true";
   try {
     const found = await read(path, options.fresh);
+    if (!session.outline && linkedStep(found.outline)) options = linkedRow(found.mapping?.rows);
     session.outline = found.outline;
     if (found.part && !found.part.isNew) history.replaceState(null, "", addressOf((current = found.part.path)));
     fill(

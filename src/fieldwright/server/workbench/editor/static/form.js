@@ -158,7 +158,7 @@ const CONTROLS = {
             entry.name = text;
             changed();
           },
-          { class: "name" },
+          { class: "name", list: field.names },
         ),
         control(
           { ...field.item, label: `${field.label}: ${values}`, placeholder: values },

@@ -1,6 +1,7 @@
 // The panel in which a row is edited. Each change is previewed, and only Save writes it to the file.
 
 import { button, cell, el, fill, icon, iconButton, notice, samePath, spacer } from "./parts.js";
+import { fails } from "./rows.js";
 import { ruleForm } from "./rule.js";
 import { save, session, write } from "./session.js";
 
@@ -92,7 +93,7 @@ export function inspector(row, view) {
   const submit = el(
     "button",
     { class: "primary", title: "Ctrl+Enter" },
-    row.path ? (row.doubt ? "Looks right" : "Save") : "Add row",
+    row.path ? (row.doubt && !fails(row) ? "Looks right" : "Save") : "Add row",
   );
   const cancel = () => {
     session.unsaved = null;

@@ -24,6 +24,8 @@ const MARKS = {
 };
 
 export const idOf = (path) => JSON.stringify(path);
+/** A doubt waits until then: it often says the same, and a row that fails does not look right. */
+export const fails = (row) => row.problems.some((one) => one.places);
 export const needsAttention = (row) => Boolean(row.doubt) || row.problems.length > 0;
 
 /** Those that match, with the rows above them; without a filter, all but those below a folded row. */
@@ -60,6 +62,7 @@ function warnings(row, view) {
     );
   return [
     row.doubt &&
+      !fails(row) &&
       line(
         "warn",
         "To check",

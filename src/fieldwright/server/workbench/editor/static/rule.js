@@ -1,7 +1,8 @@
 // The form of one row: its source, action, destination and options.
 
 import { showError } from "/static/workbench.js";
-import { ACTIONS, CONVERSION, NESTING, actionOf, withAction } from "./actions.js";
+import { ACTIONS, CONVERSION, NESTING, actionOf, actionSwitch } from "./actions.js";
+import { correctionsField, correctionsOf } from "./corrections.js";
 import { control, folded, form, grid, labelled, put } from "./form.js";
 import { select } from "./inputs.js";
 import { isRecord } from "./literal.js";
@@ -32,8 +33,13 @@ const declared = (name) => {
 /** Edits `draft`: its `rule`, its `dest` (null for a list's element) and the `lists` among that. */
 export function ruleForm(step, parent, draft, changed) {
   const root = el("div", { class: "stack" }),
-    context = { hints: session.forms.hints };
+    context = { hints: session.forms.hints },
+    withAction = actionSwitch();
   const fieldsOf = (side) => (trail) => ask("fields", { step, side, parent, trail });
+  const corrects = () =>
+    isRecord(draft.rule.lookup) && !draft.rule.lookup.match && !draft.rule.jsonata && correctionsOf(draft.rule);
+  const sampled = async () =>
+    draft.rule.from ? ask("values", { step, parent, source: draft.rule.from }).catch(() => []) : [];
 
   function draw(focus) {
     const { rule } = draft,
@@ -64,6 +70,7 @@ export function ruleForm(step, parent, draft, changed) {
       ...USUAL,
       "lookup",
       ...(nests ? ["values"] : []),
+      ...(corrects() && "code" in rule ? ["code"] : []),
     ]);
     const rest = session.forms.rule
       .map((field) => field.name)
@@ -73,11 +80,20 @@ export function ruleForm(step, parent, draft, changed) {
           (name in rule && ["value", "strict_types"].includes(name) && name !== action && !own.includes(name)),
       );
     const loops = action !== "fields" || "code" in rule || "jsonata" in rule;
+    const corrections = el("div");
+    const drawCorrections = () => {
+      corrections.hidden = !corrects();
+      fill(corrections, !corrections.hidden && correctionsField(rule, changed, sampled()));
+    };
+    drawCorrections();
     const some = (names) =>
       grid(
         names.map((name) => (name === "loop" ? { ...declared(name), default: loops } : declared(name))),
         rule,
-        changed,
+        (name) => {
+          if (name === "code" || name === "jsonata") drawCorrections();
+          changed();
+        },
         context,
       );
     fill(
@@ -85,6 +101,7 @@ export function ruleForm(step, parent, draft, changed) {
       el("div", { class: "grid" }, action !== "value" && source(), draft.dest && destination()),
       labelled({ label: "Action", help: ACTIONS[action].help, kind: "choice" }, actions),
       main(action),
+      action === "lookup" && corrections,
       own.length > 0 && some(own),
       !nests && conversion(),
       some(USUAL),
@@ -149,8 +166,8 @@ export function ruleForm(step, parent, draft, changed) {
     const { flows, connectors, lookup_connector } = session.outline;
     const written = flows.flatMap((flow) => flow.steps).find((one) => one.type === "sync_record")?.settings
       .config?.connector;
-    if (action === "lookup" && !lookup_connector) put(draft.rule.lookup, "connector", written ?? connectors[0]?.label);
-    if (action === "code" && !draft.rule.from) draft.rule.code = "None";
+    if (action === "lookup" && !lookup_connector && !Object.keys(draft.rule.lookup).length)
+      put(draft.rule.lookup, "connector", written ?? connectors[0]?.label);
   }
 
   function main(action) {
@@ -203,7 +220,7 @@ export function ruleForm(step, parent, draft, changed) {
         }),
       );
     async function fromSample() {
-      const seen = rule.from ? await ask("values", { step, parent, source: rule.from }).catch(() => []) : [];
+      const seen = await sampled();
       entries.push(...seen.filter((name) => !entries.some((one) => one.name === name)).map((name) => ({ name })));
       drawTable();
     }
