@@ -77,9 +77,12 @@ def test_rows_that_were_waiting_are_synced_before_an_abort(project, database, se
     assert database.sql("select count(*) from t") == [(grown,)] and grown > 80
 
 
-@pytest.mark.parametrize("stop", [Cancelled("it was cancelled"), KeyboardInterrupt()])
+@pytest.mark.parametrize(
+    ("stop", "queue"),
+    [(Cancelled("it was cancelled"), False), (Cancelled("in a job"), True), (KeyboardInterrupt(), False)],
+)
 @pytest.mark.parametrize("on_duplicate", ["fail", "last"])
-def test_a_run_that_stops_within_a_batch_counts_what_it_stored(project, monkeypatch, stop, on_duplicate):
+def test_a_run_that_stops_within_a_batch_counts_what_it_stored(project, monkeypatch, stop, queue, on_duplicate):
     def update(*_):
         raise stop
 
@@ -87,6 +90,6 @@ def test_a_run_that_stops_within_a_batch_counts_what_it_stored(project, monkeypa
     project.sql("create table t (no text primary key, n int check (n > 0))")
     project.sql("insert into t values ('old', 1)")
     project.file("in.csv", "no,n\na,1\nb,0\nc,3\nold,2\n")
-    report = project.pipeline(read("in"), sync("t", key="no", on_duplicate=on_duplicate)).run()
+    report = project.pipeline(read("in"), sync("t", key="no", on_duplicate=on_duplicate) | {"queue": queue}).run()
     assert report.error and (report.counts["created"], report.counts["updated"]) == (2, 0)
     assert project.sql("select count(*) from t") == [(3,)]

@@ -186,9 +186,8 @@ class SyncStep(Step[SyncSettings]):
         try:
             return syncing.feed(batch, items)
         except (Abort, KeyboardInterrupt):
-            if not self._session.job:  # which may be begun again, and counts them then
-                for verdict, count in stored.items():
-                    self.run.count(COUNTED[verdict], count)
+            for verdict, count in stored.items():
+                self.run.count(COUNTED[verdict], count)
             raise
 
     def _concluded(self, done: Done) -> Iterator[Batch]:
