@@ -58,6 +58,7 @@ def test_runs_are_paged_filtered_and_added_up(project, parts):
 
 
 def test_related_records_keep_their_ids_where_their_system_cannot_name_them(project, monkeypatch):
+    monkeypatch.setattr(naming, "PATIENCE", 60)
     project.sql("create table land (id integer primary key, name text)")
     project.sql("create table sale (no text primary key, land_id integer references land)")
     project.sql("insert into land values (1, 'Norway')")

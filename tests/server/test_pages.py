@@ -104,7 +104,8 @@ def test_a_run_from_the_command_line_is_followed_and_cancelled(parts, client):
     assert command.returncode == 1
 
 
-def test_a_plan_shows_children_and_the_names_of_related_records(project, client):
+def test_a_plan_shows_children_and_the_names_of_related_records(project, client, monkeypatch):
+    monkeypatch.setattr("fieldwright.api.naming.PATIENCE", 60)
     project.sql("create table land (id integer primary key, name text, code text)")
     project.sql("create table sale (id integer primary key, no text, land_id integer references land)")
     project.sql("create table line (id integer primary key, sale_id integer references sale, sku text, qty integer)")
