@@ -132,6 +132,17 @@ def test_postgresql_ignores_the_servers_zone_and_reads_infinity(database, db):
     assert db.execute("select naive, day from t", [{}]) == [[{"naive": NOON, "day": "infinity"}]]
 
 
+@POSTGRESQL
+def test_postgresql_gives_every_digit_and_the_dates_that_python_lacks(database, db):
+    database.sql(f"alter database {database.name} set extra_float_digits = 0")
+    database.sql(f"alter database {database.name} set bytea_output = 'escape'")
+    database.sql("create table t (id int primary key, n float8, day date, data bytea)")
+    database.sql("insert into t values (1, 0.1::float8 + 0.2::float8, '20000-01-02', '\\x00ff5c')")
+    expected = {"id": 1, "n": 0.1 + 0.2, "day": "20000-01-02", "data": b"\0\xff\\"}
+    assert db.table("t").get([1], list(expected)) == [(*expected.values(), 1)]
+    assert db.execute("select * from t", [{}]) == [[expected]]
+
+
 @MARIADB
 def test_mariadb_hands_over_what_does_not_parse(database, db):
     database.sql("create table t (id int primary key, day date, span time, flag boolean)")

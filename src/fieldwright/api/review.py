@@ -36,7 +36,7 @@ class Review:
     def __init__(self, definition: Definition, undo: str | None = None, **options: Any) -> None:
         self.definition, self.undo, self.options = definition, undo, options
         self.id, self.started = runs.new_id(), runs.timestamp()
-        self.progress: dict[str, int] = {}  # how many records each step has had
+        self.progress: dict[str, int] = {}  # how many records each step has dealt with
         self.result: Result | None = None  # once the work has ended
         self.records: list[Record] = []  # the first of those that a run would print
         self.saved: Path | None = None  # for `Pipeline.run(plan=...)`, where a saved plan can hold all that a run does

@@ -33,10 +33,14 @@ class Ahead(Iterator[Batch]):
         self._rows, self._may_fork = 0, True
         self._spent: list[Batch] = []  # freeing a batch takes time too
 
-    def prepare(self) -> None:
-        if self._ready is not None:
+    def meanwhile(self) -> None:
+        """The shorter task comes first, as a sync waits less for the records that it finds than for its writes."""
+        if len(self._spent) > 1:
             del self._spent[:-1]
-            return
+        elif self._ready is None:
+            self._prepare()
+
+    def _prepare(self) -> None:
         try:
             self._ready = next(self._batches)
         except Exception as error:
@@ -44,7 +48,7 @@ class Ahead(Iterator[Batch]):
 
     def __next__(self) -> Batch:
         if self._ready is None:
-            self.prepare()
+            self._prepare()
         ready, self._ready = self._ready, None
         if isinstance(ready, Exception):
             raise ready

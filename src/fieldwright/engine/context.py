@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from fieldwright.engine.duty import Notes
 from fieldwright.engine.execution import Execution
+from fieldwright.engine.gauge import Gauge
 from fieldwright.engine.report import StepReport
 from fieldwright.expressions.python import explained
 from fieldwright.mapping.tree import Lookup, Resolver
@@ -63,6 +65,7 @@ class Context:
         self.wanted_key: Sequence[str] | None = None
         self.problems: list[Problem] = []
         self.filtered = 0
+        self.gauge = Gauge(partial(execution.progress, self.path))
         self.ask_rules: Callable[[Batch, int, Exception], str | None] = lambda *_: None
         self.rows_welcome = self.heard = self.repeating = False
         self.notes = Notes(execution, self.path) if execution.worker_id else None
@@ -136,6 +139,9 @@ class Context:
 
     def count(self, name: str, n: int = 1) -> None:
         self.report.counts[name] += n
+
+    def advance(self, rows: int) -> None:
+        self.gauge.advance(rows)
 
     def note(self, message: str) -> None:
         self.host.note(f"{self.path}: {message}")

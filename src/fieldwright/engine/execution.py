@@ -68,11 +68,11 @@ class Execution(Holding):
     def meanwhile(self) -> None:
         if self.ahead is not None:
             step = self.step
-            self.ahead.prepare()
+            self.ahead.meanwhile()
             self.step = step
 
     def progress(self, step: str, rows: int) -> None:
-        """The step has had that many rows."""
+        """The step has dealt with that many rows."""
         if self.options.on_progress:
             self.options.on_progress(step, rows)
         self._progress[step] = rows
@@ -80,7 +80,6 @@ class Execution(Holding):
             self._shown = time.monotonic()
             so_far = {name: value for name, value in self._kept().items() if name != "status"}
             self.store.runs.show(self.number, so_far | {"progress": self._progress})
-        self.checkpoint()
 
     def perform(self, work: Callable[[], None], then: Callable[[], None] = lambda: None) -> Report:
         """Whatever stops the work ends up in the report, and the report in the history.

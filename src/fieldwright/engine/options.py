@@ -25,5 +25,5 @@ class Options:
     out: File | None = None  # where a plan is saved
     report: File | None = None  # a workbook for signing a plan off
     on_records: Callable[[list[Record]], None] | None = None  # takes printed records, in place of the report
-    on_progress: Callable[[str, int], None] | None = None  # a step, and how many records it has had
+    on_progress: Callable[[str, int], None] | None = None  # a step, and how many records it has dealt with
     on_log: Callable[[Record], None] | None = None

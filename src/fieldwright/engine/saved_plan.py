@@ -190,8 +190,7 @@ class PlanApplier:
                 report.counts[
                     "deleted" if intent.prunes and item.verdict == "update" else COUNTED[item.verdict or ""]
                 ] += 1
-        if self._execution.options.on_progress:
-            self._execution.options.on_progress(intent.step, report.counts.total())
+        self._execution.progress(intent.step, report.counts.total())
 
     def _seen(self, content: Record) -> None:
         target, _, items = self._applied(content, writes=False)

@@ -52,7 +52,7 @@ class Stage:
         self.precedes_once = False  # a later step has an effect that must not be repeated
         self.marks = False  # should the run be begun again, a later step must know its rows whatever this one answers
         self.attempt: Attempt | None = None  # in a job
-        self._had = self._failures = 0
+        self._failures = 0
         self.is_proven = not definition.settings.abort_after or self.run.retrying
 
     def stream(self, batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -88,7 +88,10 @@ class Stage:
                 yield from self._processed(batch.take(range(few)))
                 batch = batch.take(range(few, len(batch)))
             yield from self._processed(batch)
+        held = self.step.is_holding
         yield from self.leftovers(self.step.finish())
+        if held:
+            self.progress()
 
     def _show_errors(self) -> None:
         shown, errors = self.run.namespace.get("errors"), self.execution.errors or []
@@ -116,6 +119,7 @@ class Stage:
     def _processed(self, batch: Batch) -> Iterator[Batch]:
         self.execution.step = self.label
         self.execution.checkpoint()
+        self.run.gauge.give(0 if self.step.source else len(batch))
         batch.tags[_PLACE] = range(len(batch))
         self.outcomes.failed, self.outcomes.skipped, self.run.filtered = [], [], 0
         todo, attempt = batch, 0
@@ -156,8 +160,8 @@ class Stage:
             self.execution.flush()
         yield from self._emitted(made, [one for one in passed if one.origin is batch.origin])
         yield from self._emitted([one for one in passed if one.origin is not batch.origin])
-        if not self.step.source:
-            self.progress(len(batch))
+        if not (self.step.source or self.step.is_holding):
+            self.progress()
 
     @cached_property
     def _process(self) -> Callable[[Batch], Iterable[Batch]]:
@@ -248,6 +252,8 @@ class Stage:
             self.outcomes.unreadable(position, content, error)
         self.progress(len(batch))
 
-    def progress(self, rows: int) -> None:
-        self._had += rows
-        self.execution.progress(self.run.path, self._had)
+    def progress(self, rows: int = 0) -> None:
+        """These further rows are done, and so are all before them."""
+        self.run.gauge.give(rows)
+        self.run.gauge.catch_up()
+        self.execution.checkpoint()

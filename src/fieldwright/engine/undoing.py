@@ -57,3 +57,4 @@ def _undo(execution: Execution, entry: Entry, connector: str) -> None:
             execution.set_aside(Failure.closed(flow, step, item.position, error))
         elif intent.top:
             report.counts[COUNTED[item.verdict or ""]] += 1
+    execution.progress(intent.step, report.counts.total())

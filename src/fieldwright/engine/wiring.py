@@ -11,7 +11,7 @@ from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.steps.base import Dropped
 
 IN_CACHE = 600  # rows a batch: few enough to stay in the processor's cache from the reader to the writer
-IN_BULK = 4500  # and where each batch costs a round trip
+IN_BULK = 8000  # and where each batch costs a round trip
 
 
 def before_start(stages: Sequence[Stage], consumed: bool) -> None:

@@ -62,7 +62,7 @@ class Resource:
     title: str | None = None  # the field by which people know a record
     open: bool = False  # it takes fields that are not listed
     rewrites: bool = False  # what it stores may differ from what was sent, so writes are read back
-    write_size: int = 5000  # most rows in one write
+    write_size: int = 10_000  # most rows in one write
     linger: float = 0  # seconds for which a write may still commit after its sender is gone
 
     def field(self, name: str) -> Field:

@@ -41,7 +41,7 @@ class Run(BaseModel):
     counts: dict[str, int]
     trigger: str | None = None
     error: str | None = None
-    progress: dict[str, int] | None = Field(None, description="While it runs: how many rows each step has had.")
+    progress: dict[str, int] | None = Field(None, description="While it runs: how many rows each step has dealt with.")
 
 
 class NewRun(BaseModel):

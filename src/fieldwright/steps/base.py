@@ -137,6 +137,11 @@ class Step(Splitting, Generic[C]):
         """Gives `batch.derive(...)`, or batches of its own reading. Every input row goes on or to `run.fail`."""
         raise NotImplementedError
 
+    @property
+    def is_holding(self) -> bool:
+        """Its work on the rows so far is left for `finish`."""
+        return False
+
     def finish(self) -> Iterable[Batch]:
         """Gives what it held back. A `retry` may send more batches afterwards."""
         return ()
@@ -165,6 +170,7 @@ class Step(Splitting, Generic[C]):
         """Processes record by record. `function(record, index)` gives a record, or a list of them."""
         rows: list[Record] = []
         picks: list[int] = []
+        stride = 1 if self.effect else 20  # a call for each record would show in the time of a quick function
         for i, record, index in batch.numbered():
             if self.effect:
                 self.run.host.checkpoint()
@@ -175,6 +181,8 @@ class Step(Splitting, Generic[C]):
             else:
                 rows += made
                 picks += [i] * len(made)
+            if not (i + 1) % stride:
+                self.run.advance(stride)
         yield batch.derive(rows, picks)
 
 

@@ -92,6 +92,9 @@ class StepContext(Protocol):
     def rule_for(self, batch: Batch, i: int, error: Exception) -> str | None:
         """What `on_error` says of this error, without acting on it."""
 
+    def advance(self, rows: int) -> None:
+        """For the progress that is shown: that many more of the rows in hand are done. The rest count in the end."""
+
     def fail_at(self, position: str, error: RecordError) -> None:
         """A failure that belongs to no input row, so that there is nothing to replay."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, cast
@@ -29,6 +29,7 @@ class Writer:
     prunes: bool = False
     roster: str = ""
     tally: Counter[str] = field(default_factory=Counter)  # by verdict, the records that it has stored
+    on_stored: Callable[[int], None] = lambda _: None  # after each write, with the number of its records
     _stored: list[Item] = field(default_factory=list)
     _doubted: dict[Item, object] = field(default_factory=dict)
     _doubting: bool = False
@@ -61,6 +62,7 @@ class Writer:
             self._journalled(groups, intents)
         for group, intent in zip(groups, intents, strict=True):
             session.changed(target, intent, group)
+        self.on_stored(len(self._stored))
 
     def _journalled(self, groups: list[list[Item]], intents: list[Intent]) -> None:
         target, session, store = self.target, self.target.session, self.target.session.store

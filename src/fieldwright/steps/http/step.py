@@ -155,6 +155,7 @@ class HttpStep(Step[HttpConfig]):
                         made = self._results(batch, job, sender)
                         rows += made
                         picks += [job.i] * len(made)
+                        self.run.advance(1)
                 except Abort as error:  # requests in flight still end, so that what they wrote is remembered
                     sender.halted = sender.halted or error
                     if not self.effect:

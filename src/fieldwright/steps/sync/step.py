@@ -91,6 +91,7 @@ class SyncStep(Step[SyncSettings]):
     def _opened(self, batch: Batch | None = None) -> Syncing:
         if self._syncing is None:
             self._syncing = self._open(self._session, batch)
+            self._syncing.reconciler.writer.on_stored = self.run.advance
             if self._pruning:
                 self._pruning.check(self._syncing.target)
         self._syncing.reconciler.options.outdated = self._outdated if self._session.late else None
@@ -134,6 +135,10 @@ class SyncStep(Step[SyncSettings]):
         syncing = self._opened(batch)
         yield from self._concluded(self._feed(syncing, batch, syncing.items(batch)))
 
+    @property
+    def is_holding(self) -> bool:
+        return self._held is not None
+
     def finish(self) -> Iterator[Batch]:
         if self._held is not None:
             held, self._held = self._held, None
@@ -152,8 +157,10 @@ class SyncStep(Step[SyncSettings]):
 
     def _whole(self, held: Spool[Batch]) -> Iterator[Batch]:
         self._get_ready(held)
-        for done in self._fed(self._opened(held[0]), held):
+        syncing = self._opened(held[0])
+        for done in self._fed(syncing, held):
             yield from self._concluded(done)
+            self.run.advance(len(done[0]) - syncing.reconciler.writer.tally.total())
 
     def _get_ready(self, held: Spool[Batch]) -> None:
         """Checks the limits, and creates the table."""

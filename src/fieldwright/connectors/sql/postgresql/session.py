@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Generator, Sequence
 from functools import cache
 from typing import Any
@@ -26,17 +25,14 @@ from fieldwright.records.errors import Abort, FieldwrightError
 
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "fallback_application_name": "fieldwright"}
 # Set in each transaction, as a pooler may hand the next one to another connection.
-_SETTINGS = f"SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL lock_timeout = '{LOCK_WAIT}s'"
+_SETTINGS = "; ".join(
+    f"SET LOCAL {setting}"
+    for setting in ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digits = 3", f"lock_timeout = '{LOCK_WAIT}s'")
+)
 _MANY = 500  # rows that take the server long enough for us to do other work
 _RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 _AS_TEXT = ("uuid", "interval", "inet", "cidr", "timetz", *(f"{kind}range" for kind in _RANGES))
 _TIMESTAMP = psycopg.postgres.types["timestamp"].oid
-_ENDLESS = {
-    struct.pack(">i", 2**31 - 1): "infinity",
-    struct.pack(">q", 2**63 - 1): "infinity",
-    struct.pack(">i", -(2**31)): "-infinity",
-    struct.pack(">q", -(2**63)): "-infinity",
-}
 
 
 class PostgresSession(Session):
@@ -87,13 +83,13 @@ class PostgresSession(Session):
         return dump_json(value) if nested or isinstance(value, dict) else in_utc(value)
 
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
-        cursor = self.connection.cursor(binary=True)
+        cursor = self.connection.cursor()  # as text, from which decimals and dates load over twice as fast
         if not self._takes_long:
             return self._fetched(cursor.execute(sql, params))
         with self.connection.pipeline():  # `execute` returns once the query is sent
             cursor.execute(sql, params)
             self.host.meanwhile()
-            if self._found_many:  # there is time for more, and no COPY will follow
+            if self._found_many:  # there is time for more, and no long COPY will follow
                 self.host.meanwhile()
         return self._fetched(cursor)
 
@@ -124,7 +120,7 @@ class PostgresSession(Session):
         self.run("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL cursor_tuple_fraction = 1")
         self._run_as_typed(f"DECLARE reading NO SCROLL CURSOR FOR {sql}", params)
         while True:
-            cursor = self.connection.cursor(binary=typed).execute(f"FETCH {CHUNK} FROM reading")
+            cursor = self.connection.execute(f"FETCH {CHUNK} FROM reading")
             yield self._page(cursor, self._fetched(cursor), typed)
             if cursor.rowcount < CHUNK:
                 return
@@ -245,8 +241,6 @@ def _or_as_text(usual: Any) -> type[Loader]:
     """A loader that gives the text of a date that Python does not have, such as `infinity`."""
 
     class Lenient(Loader):
-        format = usual.format
-
         def __init__(self, oid: int, context: Any = None) -> None:
             super().__init__(oid, context)
             self._usual = usual(oid, context)
@@ -255,11 +249,7 @@ def _or_as_text(usual: Any) -> type[Loader]:
             try:
                 return self._usual.load(data)
             except psycopg.DataError:
-                if self.format == psycopg.pq.Format.TEXT:
-                    return bytes(data).decode()
-                if bytes(data) in _ENDLESS:
-                    return _ENDLESS[bytes(data)]
-                raise
+                return bytes(data).decode()
 
     return Lenient
 
