@@ -97,11 +97,9 @@ class Queues:
         DBOS.launch()
         _register(RUNS, worker_concurrency=RUNS_AT_ONCE, partition_concurrency=1)
         _register(TICKS)
-        self.waker.start()
 
     def close(self, seconds: int) -> None:
         """Takes no more work, and waits that long at most for what is under way."""
-        self.waker.stop()
         DBOS.destroy(workflow_completion_timeout_sec=seconds)
 
     # Sending

@@ -3,55 +3,47 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-# DBOS frees a place only after the workflow has returned, and does not say when. So the look is repeated.
-AFTER_END = (0.005, 0.03, 0.08)
+from sqlalchemy import Pool, event
+
+_ending = threading.local()
 
 
-class Waker(threading.Thread):
+@event.listens_for(Pool, "checkin")
+def _after_storing(*_: object) -> None:
+    """DBOS frees a place by storing the workflow's end, which is that thread's next use of a connection."""
+    if look := vars(_ending).pop("look", None):
+        look()
+
+
+class Waker:
+    """A look that it misses costs no more than the time until DBOS's next own one."""
+
     def __init__(self, wake: Callable[[str], None]) -> None:
-        super().__init__(name="waker", daemon=True)
         self._wake = wake
-        self._due: dict[str, list[float]] = {}
         self._busy: Counter[str] = Counter()
-        self._changed, self._stopped = threading.Condition(), False
+        self._lock = threading.Lock()
 
     def sent(self, queue: str) -> None:
         """A queue that is busy here is looked at when that work ends; a look for each order would slow their sender."""
-        with self._changed:
-            if not self._busy[queue]:
-                self._due.setdefault(queue, [time.monotonic()])
-                self._changed.notify()
+        if not self._busy[queue]:
+            self._look(queue)
 
     @contextmanager
     def working(self, queue: str) -> Iterator[None]:
-        with self._changed:
+        with self._lock:
             self._busy[queue] += 1
-            self._due.pop(queue, None)
         try:
             yield
         finally:
-            with self._changed:
+            with self._lock:
                 self._busy[queue] -= 1
-                self._due[queue] = [time.monotonic() + pause for pause in AFTER_END]
-                self._changed.notify()
+            _ending.look = partial(self._look, queue)
 
-    def stop(self) -> None:
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
-
-    def run(self) -> None:
-        with self._changed:
-            while not self._stopped:
-                now = time.monotonic()
-                for queue in [queue for queue, times in self._due.items() if times[0] <= now]:
-                    with suppress(Exception):  # DBOS is shutting down
-                        self._wake(queue)
-                    if later := [moment for moment in self._due.pop(queue) if moment > now]:
-                        self._due[queue] = later
-                self._changed.wait(min((times[0] - now for times in self._due.values()), default=None))
+    def _look(self, queue: str) -> None:
+        with suppress(Exception):  # DBOS is shutting down
+            self._wake(queue)

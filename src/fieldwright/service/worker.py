@@ -20,6 +20,7 @@ from fieldwright.engine.duty import TEXTS, Ticket
 from fieldwright.pipeline.definition import Definition
 from fieldwright.pipeline.settings import QueueSettings
 from fieldwright.records.errors import UNFINISHED, Abort, FieldwrightError, Relinquished, SetupError, StoreDown
+from fieldwright.records.spares import spares
 from fieldwright.records.values import Record
 from fieldwright.service.catalog import pipeline_files
 from fieldwright.service.deliveries import Deliveries
@@ -58,6 +59,7 @@ class Worker:
 
     def open(self) -> None:
         self.watch.join_crew(pipeline_files(self.folder), self.env)
+        spares.keeping = True
         self.queues.launch(self._handle)
         self.watch.start()
         self._tend()
@@ -73,6 +75,8 @@ class Worker:
         self.queues.close(int(drain) + LEAVING)
         timer.cancel()
         self.leaving.set()
+        spares.keeping = False
+        spares.sweep()
         self._benches.sweep(0)
         self.watch.leave()
         self.home.close()
@@ -107,6 +111,7 @@ class Worker:
 
     def _tend(self) -> None:
         self._benches.sweep()
+        spares.sweep()
         if time.time() > self._pruned + 600:
             self._pruned = time.time()
             self.queues.prune(ORDERS_KEPT)

@@ -10,11 +10,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fieldwright.records.errors import Abort, StoreDown
 from fieldwright.records.extras import needs_extra
+from fieldwright.records.spares import spares
 from fieldwright.store.codec import digest
 from fieldwright.store.migrations import MIGRATIONS
 
@@ -35,7 +37,7 @@ class Database:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._depth = 0
+        self._depth, self._closed = 0, False
 
     def run(self, statement: str, *values: Any) -> list[tuple[Any, ...]]:
         with self._guarded():
@@ -77,6 +79,8 @@ class Database:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         with self._lock:
+            if self._closed:  # its connection may be another run's by now
+                raise StoreDown(f"the store in {self.name} is closed")
             try:
                 yield
             except self._errors as error:
@@ -103,6 +107,12 @@ class Database:
         return version
 
     def close(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self._disconnect()
+
+    def _disconnect(self) -> None:
         self.connection.close()
 
     def takes_key(self, text: str) -> bool:
@@ -176,7 +186,11 @@ class Postgres(Database):
         self._value_errors = psycopg.DataError, psycopg.errors.ProgramLimitExceeded
         with self._guarded():
             address = "postgresql://" + url.partition("://")[2]
-            self.connection = psycopg.connect(address, autocommit=True, application_name=worker)
+            connect = partial(psycopg.connect, address, autocommit=True, application_name=worker)
+            self.connection = spares.take((address, worker), connect)
+
+    def _disconnect(self) -> None:
+        spares.leave(self.connection, "SELECT pg_advisory_unlock_all()")
 
     def evict(self, worker: str) -> None:
         """A frozen or unreachable worker's sessions would keep their locks for hours."""

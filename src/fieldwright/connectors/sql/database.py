@@ -54,4 +54,4 @@ class Database:
 
     def close(self) -> None:
         for session in self._sessions:
-            session.close()
+            session.release()

@@ -90,6 +90,10 @@ class Session(ABC):
             with suppress(*self.driver_errors):
                 connection.close()
 
+    def release(self) -> None:
+        """The run has ended."""
+        self.close()
+
     def forget(self) -> None:
         """Drops what was remembered about tables, as a user's statement may have changed them."""
         return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import psycopg
@@ -22,6 +22,7 @@ from fieldwright.ports import Host, Row
 from fieldwright.records import jsontext
 from fieldwright.records.batch import CHUNK
 from fieldwright.records.errors import Abort, FieldwrightError
+from fieldwright.records.spares import spares
 
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "fallback_application_name": "fieldwright"}
 # Set in each transaction, as a pooler may hand the next one to another connection.
@@ -56,14 +57,14 @@ class PostgresSession(Session):
         given = {"host": at.host, "port": at.port, "dbname": at.database, "user": at.user, "password": at.password}
         settings: dict[str, Any] = _DEFAULTS | {name: value for name, value in given.items() if value} | at.options
         settings["client_encoding"] = "utf8"
-        connection = psycopg.connect(
-            psycopg.conninfo.make_conninfo(**settings), autocommit=True, prepare_threshold=None
-        )
-        set_json_loads(jsontext.loads, connection)
-        for name in _AS_TEXT:
-            connection.adapters.register_loader(name, TextLoader)
         self.forget()
-        return connection
+        address = psycopg.conninfo.make_conninfo(**settings)
+        return spares.take(address, partial(_connected, address))
+
+    def release(self) -> None:
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            spares.leave(connection, "DISCARD ALL")
 
     def _start(self, writing: bool) -> None:
         self.run(f"BEGIN{'' if writing else ' READ ONLY'}; {_SETTINGS}")
@@ -229,6 +230,14 @@ class PostgresSession(Session):
         changes, where = ", ".join(pairs[: len(columns)]), " AND stored.".join(pairs[len(columns) :])
         sql = f"UPDATE {layout.quoted} stored SET {changes} FROM {source} WHERE stored.{where}"
         return int(self.run(sql, params).rowcount)
+
+
+def _connected(address: str) -> Any:
+    connection = psycopg.connect(address, autocommit=True, prepare_threshold=None)
+    set_json_loads(jsontext.loads, connection)
+    for name in _AS_TEXT:
+        connection.adapters.register_loader(name, TextLoader)
+    return connection
 
 
 def _unnested(columns: Sequence[Column], rows: Sequence[Row]) -> Clause:
