@@ -1,7 +1,7 @@
 """Odoo's own webhook action starts a run."""
 
 import pytest
-from support.project import key, mapping, sync
+from support.project import key, mapping, step, sync
 from support.serving import hook, until
 
 
@@ -30,3 +30,11 @@ def test_the_fields_that_odoo_sends_count_as_changed(project, fleet, odoo, tag):
     [run] = until(fleet.runs)
     assert fleet.ended(run["run"])["counts"]["updated"] == 1
     assert project.sql("SELECT name, city, email FROM t") == [("kept", "Oslo", None)]
+
+
+def test_odoo_says_which_empty_fields_are_checkboxes(project, fleet, odoo):
+    project.connectors["erp"] = {"type": "odoo", **odoo.settings}
+    project.pipeline(step("code", code="record"), triggers=[hook(wait=True, reply="{'body': records[0]}")])
+    fleet.serve()
+    body = {"_model": "res.partner", "_id": 1, "is_company": False, "email": False}
+    assert fleet.http.post("/hooks/in", json=body).json() == body | {"email": None}

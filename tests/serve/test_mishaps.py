@@ -9,7 +9,7 @@ from datetime import datetime
 
 import pytest
 from support.api import http
-from support.project import const, mapping, read, step, sync
+from support.project import const, key, mapping, read, step, sync
 from support.serving import hook, until
 
 from fieldwright.service.catalog import Catalog
@@ -265,3 +265,19 @@ def test_a_pipeline_in_a_subfolder_must_share_the_store_of_the_workers(project, 
     fleet.api("POST", "/api/runs", {"file": "sub/a.yaml"}, status=422)
     project.file("sub/.env", (project.folder / ".env").read_text())
     assert fleet.ended(fleet.start(file="sub/a.yaml"), file="sub/a.yaml")["status"] == "success"
+
+
+def test_an_unticked_checkbox_from_odoo_is_false_and_an_empty_text_null_also_in_a_retry(project, fleet):
+    project.sql("CREATE TABLE t (ref INTEGER PRIMARY KEY, email TEXT, active BOOLEAN, typed, state, CHECK (ref < 9))")
+    rules = {"ref": key("_id"), "email": "email", "active": "active", "typed": {"from": "vip", "type": "boolean"}}
+    rules["state"] = {"from": "blocked", "values": {"true": "blocked", "false": "free"}}
+    project.pipeline(mapping(**rules), sync("t"), triggers=[hook(wait=True)])
+    fleet.serve()
+    body = {"_model": "res.partner", **dict.fromkeys(("email", "active", "vip", "blocked"), False)}
+    for id_ in (1, 9):
+        fleet.http.post("/hooks/in", json=body | {"_id": id_})
+    assert project.sql("SELECT * FROM t") == [(1, None, 0, 0, "free")]
+    project.sql("DROP TABLE t")
+    project.sql("CREATE TABLE t (ref INTEGER PRIMARY KEY, email TEXT, active BOOLEAN, typed, state)")
+    project.retry()
+    assert project.sql("SELECT * FROM t") == [(9, None, 0, 0, "free")]

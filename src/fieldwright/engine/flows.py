@@ -8,6 +8,7 @@ from typing import Any
 
 from fieldwright.engine import wiring
 from fieldwright.engine.ahead import Ahead
+from fieldwright.engine.checkboxes import with_checkboxes
 from fieldwright.engine.context import FlowState
 from fieldwright.engine.execution import Execution
 from fieldwright.engine.forks import keep_no_state
@@ -64,6 +65,8 @@ class FlowRun:
 
     def stream(self, batches: Iterable[Batch], first: int, last: int | None = None) -> Iterator[Batch]:
         stream = iter(batches)
+        if first == 0 and self.stages and (self.execution.duty or self.execution.session.late):
+            stream = with_checkboxes(stream, self.stages)
         for n, stage in enumerate(self.stages[first:last], first):
             if first == 0 and stage.step.syncs and self._independent(self.stages[:n]):
                 stream = self.execution.ahead = Ahead(stream, self.stages[: n + 1])

@@ -147,7 +147,8 @@ class _MapLowering(Lowering):
                 )
                 for key, result in settings.values.items()
             ]
-            rule.table = ValueTable(entries, settings.strict_types, rule.default, partial=False).translate
+            table = ValueTable(entries, settings.strict_types, rule.default, partial=False)
+            rule.table, rule.lists_false = table.translate, table.lists_false
         if settings.type is None:
             return
         rule.type = settings.type

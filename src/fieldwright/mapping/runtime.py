@@ -32,6 +32,10 @@ class ValueTable(dict[Any, Any]):
                 self[text] = result
             self._typed[isinstance(key, bool), key] = result
 
+    @property
+    def lists_false(self) -> bool:
+        return (True, False) in self._typed or "false" in self
+
     def translate(self, value: Any) -> Any:
         if type(value) is str and value in self:
             return self[value]

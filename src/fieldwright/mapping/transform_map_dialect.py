@@ -52,9 +52,11 @@ def lower_transform_map(
             raise SetupError.at(at, "source_value is one value", "Give each value a row of its own.")
         entries.append((at.mark.text or as_text(pair.source_value), pair.source_value, pair.target_value))
     for (name, target), (at, entries) in tables.items():
-        table = ValueTable(entries, strict=False, default=ABSENT, partial=True).translate
+        table = ValueTable(entries, strict=False, default=ABSENT, partial=True)
         source = _single(lowering.source(name, at / "source_field"))
-        rules.append(Rule(at, target, source, optional=True, expected=not scripted, table=table, partial_table=True))
+        rule = Rule(at, target, source, optional=True, expected=not scripted, partial_table=True)
+        rule.table, rule.lists_false = table.translate, table.lists_false
+        rules.append(rule)
     return lowering.checked(Tree(where, rules))
 
 

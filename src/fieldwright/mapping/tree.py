@@ -81,6 +81,7 @@ class Rule:
     default: Any = ABSENT
     table: Callable[[Any], Any] | None = None
     partial_table: bool = False  # the table gives ABSENT for a value that it lacks
+    lists_false: bool = False  # the table has an entry for false
     type: str | None = None
     convert: Callable[[Any], Any] | None = None
     lookup: Lookup | None = None

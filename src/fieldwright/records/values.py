@@ -96,6 +96,11 @@ def copied(value: Any) -> Any:
     return value
 
 
+def is_from_odoo(body: Any) -> bool:
+    """Whether it is what Odoo's webhook action sends."""
+    return isinstance(body, dict) and "_model" in body and "_id" in body
+
+
 def is_blank(value: Any) -> bool:
     """Absent, null or empty text; never 0 or false."""
     return value is None or value is ABSENT or value == ""

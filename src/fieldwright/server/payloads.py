@@ -17,7 +17,7 @@ from fieldwright.connectors.http.bodies import from_xml
 from fieldwright.pipeline.triggers import WebhookTrigger
 from fieldwright.records import jsonfaults, paths
 from fieldwright.records.errors import SetupError
-from fieldwright.records.values import ABSENT, as_text, is_blank, without_bookkeeping
+from fieldwright.records.values import ABSENT, as_text, is_blank, is_from_odoo, without_bookkeeping
 
 _FORM = "application/x-www-form-urlencoded"
 
@@ -85,13 +85,9 @@ def _parts(body: bytes, content_type: str) -> Iterator[tuple[str, Any]]:
             yield name, {"filename": filename, "content_type": part.get_content_type(), "content": content}
 
 
-def _is_from_odoo(data: Any) -> bool:
-    return isinstance(data, dict) and {"_model", "_id"} <= data.keys()
-
-
 def with_nulls(data: Any) -> Any:
-    """Odoo sends `false` for an empty field of any type, and does not say the type."""
-    return {name: None if value is False else value for name, value in data.items()} if _is_from_odoo(data) else data
+    """Odoo sends `false` for an empty field of any type, and does not say the type: see `checkboxes`."""
+    return {name: None if value is False else value for name, value in data.items()} if is_from_odoo(data) else data
 
 
 def idempotency_key(trigger: WebhookTrigger, request: Request, data: Any) -> str | None:
@@ -106,7 +102,7 @@ def idempotency_key(trigger: WebhookTrigger, request: Request, data: Any) -> str
 def changed_fields(trigger: WebhookTrigger, data: Any) -> list[str] | None:
     """Odoo does not say what has changed. It sends the fields that its action lists, so those count as changed."""
     if trigger.changed_fields is None:
-        return [name for name in data if not name.startswith("_")] if _is_from_odoo(data) else None
+        return [name for name in data if not name.startswith("_")] if is_from_odoo(data) else None
     names = paths.get(data, paths.split(trigger.changed_fields))
     if names is ABSENT or names is None:
         return None
