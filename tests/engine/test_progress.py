@@ -1,5 +1,6 @@
 """Progress moves within a batch, never goes back, and ends at the number of records."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -52,3 +53,28 @@ def test_a_saved_plan_and_an_undo_count_their_writes(project, followed):
     project.plan(out=(saved := project.folder / "saved.plan"))
     assert followed(project.run, "sync_record", plan=saved) == [20, 40, 45]
     assert followed(project.undo, "sync_record") == [5, 25, 45]
+
+
+def stop_at(name, error):
+    def on_progress(path, rows):
+        if path == name and rows:
+            raise error
+
+    return on_progress
+
+
+def test_a_callback_that_raises_leaves_no_request_to_be_repeated(project, api, followed):
+    api.answer = lambda _: time.sleep(0.02) or (200, {})
+    project.pipeline(ROWS, http(NO_TRIAL, method="POST", concurrency=4, send_if_changed={"key": "n"}))
+    with pytest.raises(LookupError, match="enough"):
+        project.run(on_progress=stop_at("http", LookupError("enough")))
+    assert len(api.requests) < 45
+    assert project.run().status == "success"
+    assert sorted(request.json["n"] for request in api.requests) == list(range(45))
+
+
+def test_a_callback_that_raises_leaves_what_is_stored_counted(project, followed):
+    project.pipeline(ROWS, mapping(n=key("n")), sync("t") | NO_TRIAL)
+    report = project.run(on_progress=stop_at("sync_record", BrokenPipeError("nobody listens")))
+    assert (report.error, report.counts["created"]) == ("nobody listens", 20)
+    assert project.sql("SELECT count(*) FROM t") == [(20,)]

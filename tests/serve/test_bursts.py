@@ -8,7 +8,7 @@ from support.serving import until
 
 from fieldwright.engine.host import open_store
 from fieldwright.records.errors import StoreDown
-from fieldwright.records.spares import spares
+from fieldwright.records.spares import MOST, spares
 from fieldwright.service.service import Service
 
 SESSIONS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
@@ -64,6 +64,14 @@ def test_other_settings_get_a_connection_of_their_own(project, keeping):
     first = session_of(project)
     project.connectors["db"]["url"] += "?application_name=other"
     assert session_of(project) != first
+
+
+def test_only_the_latest_few_connections_are_kept(project, postgresql, keeping):
+    sessions = []
+    for n in range(MOST + 3):
+        project.connectors["db"]["url"] = f"{postgresql.url}?application_name=tenant{n}"
+        sessions.append(session_of(project))
+    until(lambda: {pid for (pid,) in postgresql.sql(f"SELECT pid {SESSIONS}")} == set(sessions[-MOST:]), 10)
 
 
 def test_a_closed_store_has_left_its_locks_and_cannot_reach_its_connection(project, postgresql, keeping):

@@ -5,7 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from fieldwright.records.errors import Abort
+
 EVERY = 0.1  # seconds between reports within a batch
+
+
+class Halted(Abort):
+    """Stands for what `on_progress` raised within a batch. On an `Abort`, a step still notes what it has done."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"on_progress raised {cause!r}")
+        self.cause = cause
 
 
 class Gauge:
@@ -21,7 +31,12 @@ class Gauge:
         """Never past what the step was given, as it may try a row twice."""
         self._done += rows
         if time.monotonic() >= self._due:
-            self._tell(min(self._done, self._given))
+            try:
+                self._tell(min(self._done, self._given))
+            except Abort:
+                raise
+            except Exception as error:
+                raise Halted(error) from None
 
     def catch_up(self) -> None:
         """All that the step was given is done."""

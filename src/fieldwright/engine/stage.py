@@ -10,6 +10,7 @@ from typing import Any
 from fieldwright.engine import batching
 from fieldwright.engine.context import Context, FlowState
 from fieldwright.engine.execution import Execution
+from fieldwright.engine.gauge import Halted
 from fieldwright.engine.outcomes import Outcomes, ReadOnlyErrors
 from fieldwright.engine.parcels import TURN
 from fieldwright.engine.redoing import Redoing
@@ -63,6 +64,8 @@ class Stage:
             made = batching.gathered(made)
         try:
             yield from batching.spooled(made)[0] if self.step.holds_output else made
+        except Halted as halted:
+            raise halted.cause from None
         except SystemExit as error:
             if (where := explained(error).where) is None:
                 raise

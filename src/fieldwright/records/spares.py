@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 LIFE = 10  # seconds from its opening in which one is used again, so that a failover or a changed role takes effect
+MOST = 8  # kept at once; runs into many databases of one server would else use up its connections
 _IDLE = 0  # libpq's status outside a transaction
 
 
@@ -51,8 +52,8 @@ class Spares:
     def sweep(self) -> None:
         with self._lock:
             now = time.monotonic()
-            old = [one for one in self._idle if not self.keeping or self._terms[one][1] < now]
-            self._idle = [one for one in self._idle if one not in old]
+            kept = [one for one in self._idle if self.keeping and self._terms[one][1] >= now][-MOST:]
+            old, self._idle = [one for one in self._idle if one not in kept], kept
         for connection in old:
             connection.close()
 
