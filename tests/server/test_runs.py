@@ -153,6 +153,7 @@ def test_a_plan_shows_its_progress_and_can_be_cancelled(workbench, gated):
     workbench.goto(PLAN)
     button(workbench, "Make a plan").click()
     expect(workbench.locator(".advance").first).to_have_text("read6 records")
+    expect(workbench.locator("progress:indeterminate").first).to_have_attribute("aria-label", "read")
     with workbench.expect_navigation():
         button(workbench, "Cancel").click()
     gated()
