@@ -1,6 +1,8 @@
 """From a sample to a pipeline that runs, in the browser."""
 
 import io
+import re
+import shutil
 from datetime import date
 
 import openpyxl
@@ -92,6 +94,61 @@ def test_a_pasted_sample_into_odoo(workbench, project, odoo, tag, monkeypatch):
     found = odoo.call("res.partner", "search_read", [["ref", "=", f"{tag}2"]], fields=["name", "country_id"])
     assert (found[0]["name"], found[0]["country_id"][1]) == ("<img src=x> Ltd", "United Kingdom")
     assert odoo.key not in (project.folder / "customers.yaml").read_text() + workbench.content()
+
+
+def connect(page, **settings):
+    for label, text in settings.items():
+        page.get_by_label(label.replace("_", " "), exact=True).fill(text)
+    button(page, "Connect").click()
+
+
+def test_a_csv_into_frappe_after_a_wrong_login(workbench, project, frappe, tag):
+    workbench.goto("/new")
+    upload(workbench, "items.csv", f"Code;Title;Price\n{tag};Bolt;1,50\n".encode())
+    workbench.get_by_role("button", name="Frappe").click()
+    settings = frappe.settings
+    connect(workbench, URL=settings["url"], API_key=settings["api_key"], API_secret="mistyped")
+    expect(workbench.get_by_role("alert")).to_contain_text("Frappe refused the login")
+    connect(workbench, API_secret=settings["api_secret"])
+    pick(workbench, "DocType", "Fieldwright Item")
+    run = create(workbench, project, "items")
+    assert [counts(run()), counts(run())] == [{"created": 1}, {"unchanged": 1}]
+    assert settings["api_secret"] not in (project.folder / "items.yaml").read_text() + workbench.content()
+
+
+@pytest.mark.parametrize(
+    ("entity_set", "sample", "keys"),
+    [
+        ("Items", b"SKU,Name\nA1,Bolt\nA2,Nut\n", ["Sku"]),
+        ("Prices", b"SKU,Year,Amount\nA1,2025,1.5\nA1,2026,2\n", ["Sku", "Year"]),
+    ],
+)
+def test_an_odata_key_that_people_give_is_suggested(workbench, project, odata, entity_set, sample, keys):
+    workbench.goto("/new")
+    upload(workbench, "parts.csv", sample)
+    workbench.get_by_role("button", name="OData").click()
+    connect(workbench, URL=odata.root)
+    pick(workbench, "Entity set", entity_set)
+    for name in keys:
+        expect(workbench.get_by_label(f"{name} is a key")).to_be_checked()
+    run = create(workbench, project, "parts")
+    assert [counts(run()), counts(run())] == [{"created": 2}, {"unchanged": 2}]
+
+
+def test_a_file_on_sftp_once_its_host_is_confirmed(workbench, project, sftp):
+    (sftp.folder / "parts.csv").write_bytes("SKU;Name\nA1;Müller\n".encode("cp1252"))
+    shutil.copy(sftp.keys / "locked", project.folder / "key")
+    workbench.goto("/new")
+    workbench.get_by_role("tab", name="From a system").click()
+    workbench.get_by_role("button", name="Remote files").click()
+    connect(workbench, URL=sftp.url, Key_file="key", Password="open sesame")
+    connect(workbench, Host_key=re.search(r"SHA256:[\w+/]+", workbench.get_by_role("alert").inner_text())[0])
+    pick(workbench, "File", "parts")
+    workbench.get_by_label("Encoding").select_option("cp1252")
+    expect(workbench.get_by_role("region", name="Sample records")).to_contain_text("Müller")
+    workbench.get_by_role("button", name="SQLite").click()
+    assert counts(create(workbench, project, "parts")()) == {"created": 1}
+    assert "${SFTP_PASSWORD}" in (project.folder / "parts.yaml").read_text()
 
 
 def test_a_known_connector_into_a_file(workbench, project):

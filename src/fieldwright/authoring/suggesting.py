@@ -69,7 +69,8 @@ class Suggester:
             for n, (path, doubt) in sorted(pairs.items())
         }
         if not taken and destination.resource:
-            _choose_key([(made[path], columns[n], targets[path]) for n, (path, _) in sorted(pairs.items())])
+            matched = [(made[path], columns[n], targets[path]) for n, (path, _) in sorted(pairs.items())]
+            _choose_key(matched, destination.resource.id)
         unused = [prefix + ".".join(column.path) for n, column in enumerate(columns) if n not in pairs]
         required = [prefix + ".".join(path) for path, one in targets.items() if path not in made and _required(one)]
         for what, names in (("No match for", unused), ("Required, and not mapped", required)):
@@ -150,8 +151,13 @@ def _targets(shape: Shape, above: Path = ()) -> Iterator[tuple[Path, Shape]]:
         field = member.described or Field(name)
         if member.fields and "array" not in member.types:
             yield from _targets(member, (*above, name))
-        elif field.writable and not (name in own_id and field.has_default):
+        elif field.writable and not (own_id == (name,) and _is_generated(field)):
             yield (*above, name), member
+
+
+def _is_generated(id_: Field) -> bool:
+    """A number or a GUID. An id of plain text is a code that people give, even where the system could make one up."""
+    return id_.has_default and not (id_.type == "string" and id_.kept and id_.respelled is None)
 
 
 def _give_title(
@@ -223,8 +229,12 @@ def _value_map(column: Column, field: Field) -> tuple[Record, str]:
     return {"values": values} if values else {}, doubt
 
 
-def _choose_key(rules: list[tuple[Draft, Column, Shape]]) -> None:
-    """A key is filled and distinct in the sample; the destination's own unique field is the surest."""
+def _choose_key(rules: list[tuple[Draft, Column, Shape]], own_id: tuple[str, ...]) -> None:
+    """The destination's id of several fields; else one that is filled and distinct, and best of all unique there."""
+    if len(parts := [draft for draft, _, _ in rules if draft.dest in own_id]) == len(own_id) > 1:
+        for draft in parts:
+            draft.options["key"] = True
+        return
     candidates = []
     for draft, column, target in rules:
         field, texts = target.described, column.texts

@@ -49,8 +49,9 @@ def bare_definition(folder: Path) -> Definition:
 class Survey(Host):
     """Its methods raise `Abort` for what cannot be looked at."""
 
-    def __init__(self, definition: Definition | None = None) -> None:
+    def __init__(self, definition: Definition | None = None, patience: float | None = None) -> None:
         super().__init__(definition or bare_definition(Path()), planning=True)
+        self._patience = patience or PATIENCE
         self.unreadable: list[str] = []
         self._down: dict[str, Abort] = {}
         self._tables: dict[tuple[str, str], Shape] = {}
@@ -65,10 +66,11 @@ class Survey(Host):
         system = self.connector(connector)
         _, answer = started(lambda: question(system))
         try:
-            return answer.result(None if self.is_local(connector) else PATIENCE)
+            return answer.result(None if self.is_local(connector) else self._patience)
         except (TimeoutError, Unreachable) as error:
-            why = error.message if isinstance(error, Abort) else f"no answer in {PATIENCE:g} s"
-            raise self._down.setdefault(connector, Unreachable(f"{connector} is unreachable: {why}")) from None
+            why = error.message if isinstance(error, Abort) else f"no answer in {self._patience:g} s"
+            down = Unreachable(f"{connector} is unreachable: {why}", "Check the `url`, and that the server is up.")
+            raise self._down.setdefault(connector, down) from None
 
     def is_local(self, connector: str) -> bool:
         return getattr(self.connector(connector).config, "url", "") is None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fieldwright.authoring.drafts import path_to
@@ -12,6 +13,7 @@ from fieldwright.authoring.shapes import Shape
 from fieldwright.authoring.survey import Survey
 from fieldwright.ports import Inbox, ReadRequest
 from fieldwright.records import paths
+from fieldwright.records.errors import RecordError
 from fieldwright.records.values import Record, as_text, is_bookkeeping
 
 _SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
@@ -67,7 +69,7 @@ def fields(shape: Shape, trail: Sequence[str], mask: Callable[[str], str]) -> li
 
 
 def resources(survey: Survey, connector: str) -> list[Record]:
-    """Each with its `name` and `label`. A connector of another package offers none, and its names are typed."""
+    """Each with its `name` and `label`. Where none are offered, as by a connector of another package, it is typed."""
     declared = survey.definition.connectors.get(connector)
 
     def listed(system: Any) -> list[tuple[str, str]]:
@@ -83,7 +85,9 @@ def resources(survey: Survey, connector: str) -> list[Record]:
                 models = read("ir.model", fields=["model", "name"], filters={"domain": [["transient", "=", False]]})
                 return [(one["model"], one["name"]) for one in models]
             case "frappe":
-                return [(one["name"], "") for one in read("DocType", fields=["name"])]
+                lists = {"doctype": "DocType", "filters": {"istable": 0, "issingle": 0}}
+                with suppress(RecordError):  # the login holds, but only a system manager may list them
+                    return [(one["name"], "") for one in system.call("frappe.client.get_list", lists)]
             case "odata":
                 return [(name, "") for name in system._service.metadata.sets]
             case "http":

@@ -15,11 +15,14 @@ from fieldwright.authoring import drafts, spelling
 from fieldwright.authoring.drafts import Draft
 from fieldwright.authoring.editor import designing, picking, places, showing
 from fieldwright.authoring.editor.opened import Opened
+from fieldwright.authoring.editor.sampling import PATIENCE
 from fieldwright.authoring.editor.secrecy import EnvFile, Veil
 from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.storing import StoredText
 from fieldwright.authoring.suggesting import Suggester
 from fieldwright.authoring.survey import SAMPLED, Survey, bare_definition, format_of
+from fieldwright.connectors.files.excel import ExcelConnector
+from fieldwright.connectors.files.settings import FORMATS
 from fieldwright.connectors.files.sheets import choose_sheet
 from fieldwright.connectors.files.workbook import Workbook
 from fieldwright.pipeline import environment, registry
@@ -71,6 +74,12 @@ def _connectors(opened: Opened) -> Record:
     return environment.overlaid(places.mapping_at(opened.data, "connectors"), opened.overlay)
 
 
+def _name_for(settings: Record) -> str:
+    """A folder on a server goes by its protocol, so that its password is not called CSV_PASSWORD."""
+    kind, protocol = str(settings.get("type")), re.match(r"\w+(?=://)", str(settings.get("url")))
+    return protocol[0] if protocol and kind in FORMATS else kind
+
+
 class Start:
     """Only `create` writes. Methods raise `FieldwrightError`, with secrets masked."""
 
@@ -78,7 +87,6 @@ class Start:
         self._root = root.resolve()
         self._definition = bare_definition(self._root)
         self._definition.environ = environment.process_environment(self._root)
-        self._file = source.file if source else None
         self._settings: dict[str, Record] = {}
         self._resources: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -95,7 +103,7 @@ class Start:
             settings = {"type": format_of(resource)} | settings | ({"path": folder} if folder else {})
         elif end.like:
             settings = given = places.mapping_at(_connectors(_opened(self._root, end.like[0])), end.like[1])
-        name = end.like[1] if end.like else str(settings.get("type"))
+        name = end.like[1] if end.like else _name_for(settings)
         name = side if self._settings.get(name, settings) != settings else name
         self._settings[name], self._names[side], self._resources[side] = settings, name, resource
         environ, steps = self._definition.environ, [{"connector": name, "resource": resource}]
@@ -121,7 +129,7 @@ class Start:
                 config = validated(kind.Config, given, where)
                 environment.gather_secrets(config, definition.secrets)
                 definition.connectors[name] = ConnectorDefinition(type_name, kind, config, where)
-            with Survey(definition) as survey:
+            with Survey(definition, PATIENCE) as survey:
                 yield survey
         except SetupError as error:
             raise Abort(self._mask("; ".join(one.message for one in error.findings))) from None
@@ -136,9 +144,10 @@ class Start:
     def sample(self) -> Record:
         """The source's first records, or the `error` that other settings may cure."""
         self._require(SOURCE)
-        about = {"type": self._settings[self._names[SOURCE]].get("type")} | self._sheets()
+        about: Record = {"type": self._settings[self._names[SOURCE]].get("type"), "sheets": []}
         try:
             with self._survey() as survey:
+                about |= survey.ask(self._names[SOURCE], self._sheets)
                 records, unreadable = self._records(survey), survey.unreadable
                 notes = [self._mask(f"{len(unreadable):,} cannot be read, such as {one}") for one in unreadable[:1]]
                 more = len(records) + len(unreadable) >= self._limit(survey)
@@ -146,14 +155,15 @@ class Start:
             return about | {"error": {"message": error.message, "remedy": error.remedy}}
         return about | showing.table(records, self._mask) | {"notes": notes, "more": more}
 
-    def _sheets(self) -> Record:
-        """Of a workbook in the folder: its `sheets`, and the `sheet` that is read unless another is named."""
-        if self._file and format_of(self._file) == "excel":
-            with suppress(FieldwrightError, OSError):
-                book = Workbook(self._root / self._file, self._file)
+    def _sheets(self, system: object) -> Record:
+        """Of a workbook: its `sheets`, and the `sheet` that is read unless another is named."""
+        if isinstance(system, ExcelConnector):
+            name = self._resources[SOURCE]
+            with suppress(FieldwrightError, OSError), system.folder.fetched(name) as path:
+                book = Workbook(path, name)
                 sheet = choose_sheet(book, None, EVERYTHING)
                 return {"sheets": book.visible, "sheet": sheet and sheet.name}
-        return {"sheets": []}
+        return {}
 
     def _limit(self, survey: Survey) -> int:
         return SAMPLED if survey.is_local(self._names[SOURCE]) else 200

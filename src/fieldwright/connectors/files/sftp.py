@@ -93,7 +93,8 @@ class SftpFolder(RemoteFolder):
         if greeted and not isinstance(error, OSError | EOFError):
             remedy = "Check `username`, and `password` or `key_file`; for a key, `password` is its passphrase."
             return Abort(f"{self.server} refused the login of {self.username or 'this user'}", remedy)
-        return Unreachable(f"cannot connect to {self.server}: {error}", "Check the `url`, and that the server is up.")
+        why = getattr(error, "strerror", None) or error
+        return Unreachable(f"cannot connect to {self.server}: {why}", "Check the `url`, and that the server is up.")
 
     @contextmanager
     def calling(self) -> Iterator[Any]:

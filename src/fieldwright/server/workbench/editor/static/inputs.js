@@ -8,6 +8,7 @@ export function input(field, text, change, more = {}) {
     field.placeholder ?? (field.default == null || typeof field.default === "object" ? null : String(field.default));
   return el("input", {
     "aria-label": field.label,
+    "aria-required": field.required && "true",
     placeholder,
     value: text,
     autocomplete: "off",

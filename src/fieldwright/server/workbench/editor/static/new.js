@@ -6,7 +6,7 @@ import { select } from "./inputs.js";
 import { counted, el, fill, latest, notice, recordTable, tabs, waiting } from "./parts.js";
 import { sampleWays } from "./sample.js";
 import { suggestionView } from "./suggestion.js";
-import { systemChooser } from "./system.js";
+import { isFile, systemChooser } from "./system.js";
 
 const READING = ["encoding", "delimiter", "root", "totals", "trim"];
 const ENCODING = {
@@ -45,13 +45,8 @@ function card(id) {
 const [source, destination, suggestion] = ["source", "destination", "suggestion"].map(card);
 
 function stem() {
-  const name =
-    ends.source?.file
-      ?.split("/")
-      .at(-1)
-      .replace(/\.\w+$/, "") ??
-    ends.source?.resource ??
-    "";
+  const { file, resource = "", settings } = ends.source ?? {};
+  const name = file || isFile(settings?.type) ? (file ?? resource).replace(/^.*\/|\.\w+$/g, "") : resource;
   return (
     name
       .toLowerCase()
@@ -106,7 +101,7 @@ async function setSource(end) {
   try {
     const sample = await readSample(end);
     if (!sample) return;
-    const settings = end.file && reading(end, sample, Boolean(sample.error) || wasOpen);
+    const settings = end.settings && isFile(sample.type) && reading(end, sample, Boolean(sample.error) || wasOpen);
     if (sample.error) return fill(preview, notes(notice(sample.error)), settings);
     ends.source = end;
     source.done(

@@ -10,7 +10,12 @@ const KINDS = {
   frappe: ["Frappe", "ERPNext and others", "DocType"],
   odata: ["OData", "Dataverse and others", "Entity set"],
 };
-const EXAMPLES = { sql: "postgresql://user:password@host/database", odoo: "https://example.odoo.com" };
+const EXAMPLES = {
+  sql: "postgresql://user:password@host/database",
+  odoo: "https://example.odoo.com",
+  frappe: "https://erp.example.com",
+  odata: "https://example.crm4.dynamics.com/api/data/v9.2",
+};
 const FILES = [
   ["csv", "CSV"],
   ["excel", "Excel"],
@@ -19,20 +24,33 @@ const FILES = [
   ["xml", "XML"],
   ["yaml", "YAML"],
 ];
+const FORMAT = { name: "type", label: "Format", kind: "choice", default: "csv", options: FILES.map(([one]) => one) };
+// What reaches a folder on a server, whatever its files' format. How a file is read is set below its sample.
+const REMOTE = {
+  url: { usual: true, required: true, placeholder: "sftp://files.example.com/outbox" },
+  username: { usual: true },
+  password: { usual: true },
+  host_key: { usual: true },
+  key_file: { usual: true, help: "SFTP: a file in the served folder with the private key to log in with." },
+  known_hosts: {},
+  endpoint: {},
+};
+
+export const isFile = (type) => FILES.some(([one]) => one === type);
 
 /** `ask(end)` gives a system's resources. `chosen` gets the side as the server takes it, or null. */
 export function systemChooser({ forms, known, isSource, ask, chosen, stem }) {
   const body = el("div", { class: "stack" });
-  const isFile = (type) => FILES.some(([one]) => one === type);
 
   function resources(type, end, holder) {
-    const label = KINDS[type]?.[2] ?? "Resource";
+    const label = KINDS[type]?.[2] ?? (isFile(type) ? "File" : "Resource");
     const creates = !isSource && type === "sql";
     fill(holder, waiting("Connecting…"));
     return listed(end).then(
       (found) => {
-        const choose = ({ name }) => chosen({ ...end, resource: name });
-        const help = `Connected. ${creates ? "Choose a table, or type a name for a new one." : ""}`;
+        const choose = ({ name }) => chosen({ ...structuredClone(end), resource: name });
+        const none = isFile(type) ? `The folder has no ${type} file.` : "It offers this login no list: type the name.";
+        const help = `Connected. ${creates ? "Choose a table, or type a name for a new one." : found.length ? "" : none}`;
         fill(
           holder,
           el(
@@ -51,20 +69,12 @@ export function systemChooser({ forms, known, isSource, ask, chosen, stem }) {
   }
   const listed = latest(ask);
 
-  function connecting(type, settings = { type }) {
+  function connecting(settings, fields) {
     const holder = el("div");
-    const usual = (field) =>
-      field.usual ||
-      (type === "odoo" && field.name === "username") ||
-      (isFile(type) && ["url", "username", "password"].includes(field.name));
-    const fields = forms.connectors[type].fields.map((field) => ({
-      ...field,
-      usual: usual(field),
-      placeholder: field.name === "url" ? EXAMPLES[type] : undefined,
-    }));
     const onsubmit = (event) => {
       event.preventDefault();
-      resources(type, { settings }, holder);
+      for (const input of event.target.querySelectorAll("[aria-required]")) input.required = true;
+      if (event.target.reportValidity()) resources(settings.type, { settings }, holder);
     };
     const kept = el("small", {}, "Passwords and keys go into the folder's .env file, not into the pipeline.");
     return [
@@ -84,6 +94,15 @@ export function systemChooser({ forms, known, isSource, ask, chosen, stem }) {
       ),
       holder,
     ];
+  }
+
+  function system(type) {
+    const fields = forms.connectors[type].fields.map((field) => ({
+      ...field,
+      usual: field.usual || (type === "odoo" && field.name === "username"),
+      placeholder: field.name === "url" ? EXAMPLES[type] : undefined,
+    }));
+    return connecting({ type }, fields);
   }
 
   function naming(fields, values, end) {
@@ -114,36 +133,15 @@ export function systemChooser({ forms, known, isSource, ask, chosen, stem }) {
     const values = { name: stem(), type: "csv" };
     const fields = [
       { name: "name", label: "File name", help: "Each run replaces it, in the folder `out`." },
-      { name: "type", label: "Format", kind: "choice", options: FILES.map(([one]) => one) },
+      FORMAT,
     ];
     return naming(fields, values, () => ({ settings: { type: values.type, path: "out" }, resource: values.name }));
   }
 
   function remote() {
-    const holder = el("div", { class: "stack" }),
-      values = { type: "csv" };
-    const draw = () => {
-      chosen(null);
-      fill(holder, connecting(values.type ?? "csv"));
-    };
-    draw();
-    return [
-      form(
-        [
-          {
-            name: "type",
-            label: "Format",
-            kind: "choice",
-            usual: true,
-            required: true,
-            options: FILES.map(([one]) => one),
-          },
-        ],
-        values,
-        draw,
-      ),
-      holder,
-    ];
+    const declared = (name) => forms.connectors.csv.fields.find((field) => field.name === name);
+    const [url, ...login] = Object.entries(REMOTE).map(([name, own]) => ({ ...declared(name), ...own }));
+    return connecting({ type: "csv" }, [url, FORMAT, ...login]);
   }
 
   function reused({ file, name, type }) {
@@ -161,7 +159,7 @@ export function systemChooser({ forms, known, isSource, ask, chosen, stem }) {
       .map((type) => [
         KINDS[type]?.[0] ?? type,
         KINDS[type]?.[1] ?? forms.connectors[type].about,
-        () => connecting(type),
+        () => system(type),
       ]),
     isSource ? ["Remote files", "SFTP or S3", remote] : ["File", "CSV, Excel, JSON, XML", file],
   ];
