@@ -210,3 +210,12 @@ def test_a_bad_sample(project, infer, name, content, message):
     project.file(name, content)
     with pytest.raises(fieldwright.FieldwrightError, match=message):
         infer(name)
+
+
+def test_a_uuid_that_the_database_makes_is_left_to_it(project, infer, postgresql):
+    project.connectors["db"]["url"] = postgresql.url
+    postgresql.sql("CREATE TABLE t (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), code text UNIQUE)")
+    project.file("in.csv", "ID,Code\n1,A\n2,B\n")
+    project.pipeline(const({}))
+    fields = fields_of(infer("in.csv", destination="db:t", pipeline="pipeline.yaml"))
+    assert fields == {"code": {"from": "Code", "key": True}}

@@ -12,6 +12,7 @@ from fieldwright.authoring.drafts import Draft
 from fieldwright.authoring.evidence import SURE, conversion, likeness, words
 from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.survey import Survey
+from fieldwright.connectors.sql.values import uuid_fold
 from fieldwright.ports import ReadRequest
 from fieldwright.records.errors import FieldwrightError
 from fieldwright.records.names import loose
@@ -157,7 +158,8 @@ def _targets(shape: Shape, above: Path = ()) -> Iterator[tuple[Path, Shape]]:
 
 def _is_generated(id_: Field) -> bool:
     """A number or a GUID. An id of plain text is a code that people give, even where the system could make one up."""
-    return id_.has_default and not (id_.type == "string" and id_.kept and id_.respelled is None)
+    is_guid = id_.respelled is not None or id_.fold is uuid_fold
+    return id_.has_default and (id_.type != "string" or is_guid or not id_.kept)
 
 
 def _give_title(
