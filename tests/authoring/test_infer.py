@@ -212,9 +212,17 @@ def test_a_bad_sample(project, infer, name, content, message):
         infer(name)
 
 
-def test_a_uuid_that_the_database_makes_is_left_to_it(project, infer, postgresql):
+@pytest.mark.parametrize(
+    "id_",
+    [
+        "id uuid PRIMARY KEY DEFAULT gen_random_uuid()",
+        "id text PRIMARY KEY DEFAULT gen_random_uuid()::text",
+        "id bigserial, PRIMARY KEY (id, code)",
+    ],
+)
+def test_an_id_that_the_database_makes_is_left_to_it(project, infer, postgresql, id_):
     project.connectors["db"]["url"] = postgresql.url
-    postgresql.sql("CREATE TABLE t (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), code text UNIQUE)")
+    postgresql.sql(f"CREATE TABLE t ({id_}, code text UNIQUE)")
     project.file("in.csv", "ID,Code\n1,A\n2,B\n")
     project.pipeline(const({}))
     fields = fields_of(infer("in.csv", destination="db:t", pipeline="pipeline.yaml"))

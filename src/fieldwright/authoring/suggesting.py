@@ -12,7 +12,6 @@ from fieldwright.authoring.drafts import Draft
 from fieldwright.authoring.evidence import SURE, conversion, likeness, words
 from fieldwright.authoring.shapes import Shape, of_values
 from fieldwright.authoring.survey import Survey
-from fieldwright.connectors.sql.values import uuid_fold
 from fieldwright.ports import ReadRequest
 from fieldwright.records.errors import FieldwrightError
 from fieldwright.records.names import loose
@@ -152,14 +151,8 @@ def _targets(shape: Shape, above: Path = ()) -> Iterator[tuple[Path, Shape]]:
         field = member.described or Field(name)
         if member.fields and "array" not in member.types:
             yield from _targets(member, (*above, name))
-        elif field.writable and not (own_id == (name,) and _is_generated(field)):
+        elif field.writable and (field.given or not (name in own_id and field.has_default)):
             yield (*above, name), member
-
-
-def _is_generated(id_: Field) -> bool:
-    """A number or a GUID. An id of plain text is a code that people give, even where the system could make one up."""
-    is_guid = id_.respelled is not None or id_.fold is uuid_fold
-    return id_.has_default and (id_.type != "string" or is_guid or not id_.kept)
 
 
 def _give_title(

@@ -49,6 +49,7 @@ class Field:
     # A converted value, not null, as the system will give it back. It may raise `RecordError`.
     respelled: Callable[[Any], Any] | None = None
     fold: Callable[[str], str] | None = None  # texts with the same fold are equal to the system's `=`
+    given: bool = False  # of an id with `has_default`: people usually choose it all the same, as they do a code
 
 
 @dataclass(frozen=True)

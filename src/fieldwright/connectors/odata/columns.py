@@ -44,6 +44,7 @@ class Plain(Column):
         is_lookup = prop.name.startswith("_") and prop.name.endswith("_value")
         writable = not (prop.computed or (is_dataverse and (is_lookup or prop.name in dataverse.STAMPS)))
         is_holder = any(one.holder == prop.name for one in entity.navigations.values())
+        is_code = prop.type == "Edm.String" or (len(entity.key) > 1 and prop.type != "Edm.Guid")
         fold = dataverse.fold if is_dataverse and prop.type == "Edm.String" else None
         self.field = Field(
             prop.name,
@@ -62,6 +63,7 @@ class Plain(Column):
             follows=frozenset((dataverse.STATE, "active") if is_dataverse and prop.name == dataverse.STATUS else ()),
             fold=str.lower if prop.type == "Edm.Guid" else fold,
             respelled=values.small_guid if prop.type == "Edm.Guid" else None,
+            given=prop.name in entity.key and is_code and not prop.defaulted,
         )
 
     def read(self, record: Record) -> Any:
