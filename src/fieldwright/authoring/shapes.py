@@ -136,7 +136,8 @@ def of_rules(rules: list[Rule], source: Shape) -> Shape:
                 shape.open = True
                 continue
             made = _made(rule, source)
-            may_miss = (rule.optional and rule.default is ABSENT) or rule.partial_table or rule.only_if_triggered
+            partial = rule.table and rule.table.partial
+            may_miss = (rule.optional and rule.default is ABSENT) or partial or rule.only_if_triggered
             made.always = not (may_miss or rule.skip_empty or rule.skip_null or rule.skip_field)
             shape.fields[rule.dest] = merged([shape.fields[rule.dest], made]) if rule.dest in shape.fields else made
     return shape

@@ -48,8 +48,10 @@ def _reads(rule: Rule, name: str) -> bool:
 
 
 def _takes_boolean(rule: Rule, stages: Sequence[Stage]) -> bool:
-    if rule.table or rule.type or rule.lookup:
-        return rule.lists_false if rule.table else rule.type == "boolean"
+    if rule.table:
+        return rule.table.lists_false
+    if rule.type or rule.lookup:
+        return rule.type == "boolean"
     written = (place for stage in stages for place in stage.step.writes)
     return (place := next(written, None)) is not None and _type_of(stages[0], *place, str(rule.dest)) == "boolean"
 

@@ -171,7 +171,7 @@ class Compiler:
             or rule.skip_empty
             or rule.skip_field
             or rule.only_if_triggered
-            or rule.partial_table
+            or (rule.table and rule.table.partial)
             or (rule.skip_null and not self._is_text(rule, scope))
             or (rule.default is ABSENT and self._may_miss(rule, scope))
             or self._may_be_undefined(rule, scope)
@@ -255,8 +255,8 @@ class Compiler:
             out.add(f"{value} = {self.access.record(scope)}")
         text = self.access.is_text(rule.source, scope) and not (rule.compute or rule.filter)
         if rule.table:
-            out.add(f"{value} = {self._call(rule.table, value, text)}")
-            if rule.partial_table:
+            out.add(f"{value} = {self._call(rule.table.translate, value, text)}")
+            if rule.table.partial:
                 out.open(f"if {value} is not _ABSENT:")
         converted = self._call(rule.convert, value, text and not rule.table and rule.repeats) if rule.convert else value
         if rule.default is not ABSENT and not rule.table:

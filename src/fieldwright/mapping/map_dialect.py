@@ -147,8 +147,7 @@ class _MapLowering(Lowering):
                 )
                 for key, result in settings.values.items()
             ]
-            table = ValueTable(entries, settings.strict_types, rule.default, partial=False)
-            rule.table, rule.lists_false = table.translate, table.lists_false
+            rule.table = ValueTable(entries, settings.strict_types, rule.default, partial=False)
         if settings.type is None:
             return
         rule.type = settings.type

@@ -18,35 +18,36 @@ _VIEWS = map(type, ({}.keys(), {}.values(), {}.items(), reversed([])))
 _LAZY = frozenset({GeneratorType, map, filter, zip, enumerate, reversed, range, *_VIEWS})
 
 
-class ValueTable(dict[Any, Any]):
-    """A value map. `table[value]` is one dict access for the text that it holds."""
+class ValueTable:
+    """A value map. One that is `partial` gives ABSENT for a value that it lacks."""
 
     def __init__(self, entries: Iterable[tuple[str, Any, Any]], strict: bool, default: Any, partial: bool) -> None:
         """Each entry is a key as typed, that key with its YAML type, and the result."""
+        self._by_text: dict[str, Any] = {}
         self._typed: dict[tuple[bool, Any], Any] = {}
-        self._strict, self._default, self._partial = strict, default, partial
+        self._strict, self._default, self.partial = strict, default, partial
         self._listed: list[str] = []
         for text, key, result in entries:
             self._listed.append(text)
             if not strict or isinstance(key, str):
-                self[text] = result
+                self._by_text[text] = result
             self._typed[isinstance(key, bool), key] = result
 
     @property
     def lists_false(self) -> bool:
-        return (True, False) in self._typed or "false" in self
+        return (True, False) in self._typed or "false" in self._by_text
 
     def translate(self, value: Any) -> Any:
-        if type(value) is str and value in self:
-            return self[value]
+        if type(value) is str and value in self._by_text:
+            return self._by_text[value]
         if isinstance(value, list | tuple):
-            return ABSENT if self._partial else [self.translate(item) for item in value]
+            return ABSENT if self.partial else [self.translate(item) for item in value]
         if not isinstance(value, dict) and value is not ABSENT:
-            if not self._strict and as_text(value) in self:
-                return self[as_text(value)]
+            if not self._strict and as_text(value) in self._by_text:
+                return self._by_text[as_text(value)]
             if (key := (isinstance(value, bool), value)) in self._typed:
                 return self._typed[key]
-        if self._partial:  # its keys are YAML values, which forget whether 1.50 or TRUE was typed
+        if self.partial:  # its keys are YAML values, which forget whether 1.50 or TRUE was typed
             typed = scalar(value) if type(value) is str else ABSENT
             return ABSENT if typed is None else self._typed.get((isinstance(typed, bool), typed), ABSENT)
         if is_blank(value):

@@ -54,9 +54,7 @@ def lower_transform_map(
     for (name, target), (at, entries) in tables.items():
         table = ValueTable(entries, strict=False, default=ABSENT, partial=True)
         source = _single(lowering.source(name, at / "source_field"))
-        rule = Rule(at, target, source, optional=True, expected=not scripted, partial_table=True)
-        rule.table, rule.lists_false = table.translate, table.lists_false
-        rules.append(rule)
+        rules.append(Rule(at, target, source, optional=True, expected=not scripted, table=table))
     return lowering.checked(Tree(where, rules))
 
 

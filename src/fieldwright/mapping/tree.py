@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from fieldwright.expressions.python import Code
+from fieldwright.mapping.runtime import ValueTable
 from fieldwright.ports import Operator
 from fieldwright.records.paths import Needs, Path
 from fieldwright.records.values import ABSENT, Record
@@ -79,9 +80,7 @@ class Rule:
     constant: Any = ABSENT
     compute: Expression | None = None
     default: Any = ABSENT
-    table: Callable[[Any], Any] | None = None
-    partial_table: bool = False  # the table gives ABSENT for a value that it lacks
-    lists_false: bool = False  # the table has an entry for false
+    table: ValueTable | None = None
     type: str | None = None
     convert: Callable[[Any], Any] | None = None
     lookup: Lookup | None = None
