@@ -20,7 +20,7 @@ from fieldwright.pipeline.environment import read_text
 from fieldwright.pipeline.settings import PipelineSettings
 from fieldwright.ports import AsksDefaults, ReadRequest, Table, Tables, TokenStore
 from fieldwright.records import jsonfaults, yamltext
-from fieldwright.records.errors import Abort, FieldwrightError, NoSuchResource, Unreachable
+from fieldwright.records.errors import IS_IT_UP, Abort, FieldwrightError, NoSuchResource, Unreachable
 from fieldwright.records.paths import EVERYTHING, Needs
 from fieldwright.records.secrets import Secrets
 from fieldwright.records.settings import validated
@@ -69,7 +69,7 @@ class Survey(Host):
             return answer.result(None if self.is_local(connector) else self._patience)
         except (TimeoutError, Unreachable) as error:
             why = error.message if isinstance(error, Abort) else f"no answer in {self._patience:g} s"
-            down = Unreachable(f"{connector} is unreachable: {why}", "Check the `url`, and that the server is up.")
+            down = Unreachable(f"{connector} is unreachable: {why}", IS_IT_UP)
             raise self._down.setdefault(connector, down) from None
 
     def is_local(self, connector: str) -> bool:

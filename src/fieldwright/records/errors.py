@@ -126,6 +126,8 @@ class RetryInNextTimeframe(Exception):
     """Raised by a code field to keep the record for the next run."""
 
 
+IS_IT_UP = "Check the `url`, and that the server is up."
+
 # A worker that meets these concludes nothing: the work stays in the queue.
 UNFINISHED = (Relinquished, StoreDown)
 

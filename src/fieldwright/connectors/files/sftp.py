@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from fieldwright.connectors.files import hostkeys
 from fieldwright.connectors.files.folder import DRAFT
 from fieldwright.connectors.files.remote import RemoteFolder
-from fieldwright.records.errors import Abort, Unreachable
+from fieldwright.records.errors import IS_IT_UP, Abort, Unreachable
 
 TIMEOUT = 60
 _KEY_ALGORITHMS = {
@@ -94,7 +94,7 @@ class SftpFolder(RemoteFolder):
             remedy = "Check `username`, and `password` or `key_file`; for a key, `password` is its passphrase."
             return Abort(f"{self.server} refused the login of {self.username or 'this user'}", remedy)
         why = getattr(error, "strerror", None) or error
-        return Unreachable(f"cannot connect to {self.server}: {why}", "Check the `url`, and that the server is up.")
+        return Unreachable(f"cannot connect to {self.server}: {why}", IS_IT_UP)
 
     @contextmanager
     def calling(self) -> Iterator[Any]:
