@@ -4,6 +4,8 @@ import openpyxl
 import pytest
 from support.project import const, counts, key, mapping, read, step, sync
 
+pytestmark = pytest.mark.drivers
+
 
 @pytest.fixture
 def saved(project):
