@@ -22,6 +22,12 @@ REPORT = (
 )
 
 
+def connect(page, **settings):
+    for label, text in settings.items():
+        page.get_by_label(label.replace("_", " "), exact=True).fill(text)
+    button(page, "Connect").click()
+
+
 def create(page, project, name="customers"):
     page.get_by_label("Name", exact=True).fill(name)
     button(page, "Create pipeline").click()
@@ -77,9 +83,7 @@ def test_a_pasted_sample_into_odoo(workbench, project, odoo, tag, monkeypatch):
     workbench.get_by_label("Pasted sample").fill(REPORT.format(tag).replace(";", "\t"))
     button(workbench, "Use this sample").click()
     workbench.get_by_role("button", name="Odoo").click()
-    for label, name in (("URL", "url"), ("Database", "database"), ("Username", "username"), ("API key", "api_key")):
-        workbench.get_by_label(label, exact=True).fill(odoo.settings[name])
-    button(workbench, "Connect").click()
+    connect(workbench, URL=odoo.url, Database=odoo.database, Username=odoo.settings["username"], API_key=odoo.key)
     pick(workbench, "Model", "res.partner")
     expect(workbench.locator(".doubted", has_text="country_id")).to_contain_text("'UK'", timeout=30_000)
     run = create(workbench, project)
@@ -94,12 +98,6 @@ def test_a_pasted_sample_into_odoo(workbench, project, odoo, tag, monkeypatch):
     found = odoo.call("res.partner", "search_read", [["ref", "=", f"{tag}2"]], fields=["name", "country_id"])
     assert (found[0]["name"], found[0]["country_id"][1]) == ("<img src=x> Ltd", "United Kingdom")
     assert odoo.key not in (project.folder / "customers.yaml").read_text() + workbench.content()
-
-
-def connect(page, **settings):
-    for label, text in settings.items():
-        page.get_by_label(label.replace("_", " "), exact=True).fill(text)
-    button(page, "Connect").click()
 
 
 def test_a_csv_into_frappe_after_a_wrong_login(workbench, project, frappe, tag):
