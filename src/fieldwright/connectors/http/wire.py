@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 
 from fieldwright.connectors.http.settings import ClientSettings
-from fieldwright.records.errors import Abort, InDoubt, RecordError, Unreachable
+from fieldwright.records.errors import IS_IT_UP, Abort, InDoubt, RecordError, Unreachable
 
 Origin = tuple[str, str, int | None]
 
@@ -170,4 +170,4 @@ def _not_sent(label: str, error: Exception) -> Abort:
     if cause is not None and not isinstance(cause, ssl.SSLEOFError):
         return Abort(f"{label}: TLS failed ({cause})", "Check the url's scheme and port.")
     through = " through the proxy" if isinstance(error, httpx2.ProxyError) else ""
-    return NotSent(f"{label} could not connect{through}: {error}", "Check the url, and that the server is up.")
+    return NotSent(f"{label} could not connect{through}: {error}", IS_IT_UP)
