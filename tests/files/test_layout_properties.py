@@ -58,6 +58,9 @@ def test_a_full_table_with_plain_names_needs_no_help(shared_files, table):
         ("Name:,City\nAcme,Oslo\nBirch,\n", [{"Name:": "Acme", "City": "Oslo"}, {"Name:": "Birch", "City": ""}]),
         ("Table:,Items\nno,name\n1,Bolt\n", [{"no": "1", "name": "Bolt"}]),
         ("Price, net;Qty\n1,5;2\n", [{"Price, net": "1,5", "Qty": "2"}]),
+        ("Stock, March\nno;kg\nA;1,5\nB;2,5\n", [{"no": "A", "kg": "1,5"}, {"no": "B", "kg": "2,5"}]),
+        ('no,note\nA,"w;x\nx;y\ny;z"\n', [{"no": "A", "note": "w;x\nx;y\ny;z"}]),
+        ("Tags\nblue;red;7\n7;blue\n", [{"Tags": "blue;red;7"}, {"Tags": "7;blue"}]),
         ("Stock\nnote;qty\n;8\n;7\n", [{"note": "", "qty": "8"}, {"note": "", "qty": "7"}]),
         ("Name,\nAcme,5\nBirch,6\n", [{"Name": "Acme", "column_2": "5"}, {"Name": "Birch", "column_2": "6"}]),
         ("Sales,\nName,2025\nAcme,6\n", [{"Name": "Acme", "2025": "6"}]),
@@ -73,6 +76,19 @@ def test_layouts_that_look_like_others(files, text, records):
 def test_a_table_above_a_wider_one_is_no_title(files, needs):
     result = files.read("csv", "a;b\n1;2\n\na;b;c\n3;4;5\n", needs=needs)
     assert (result.records, list(result.failures)) == ([{"a": "1", "b": "2"}], ["in.csv:4", "in.csv:5"])
+
+
+@pytest.mark.parametrize("mark", ";\t|")
+@pytest.mark.parametrize("title", ["", "Report\n", "Report\n\n", "Report, March\n"])
+def test_a_ragged_row_among_decimal_commas_fails_alone(files, title, mark):
+    result = files.read("csv", title + "no;kg\nA;0,35\nB;12,90;x\nC;1,00\n".replace(";", mark))
+    assert result.records == [{"no": "A", "kg": "0,35"}, {"no": "C", "kg": "1,00"}]
+    assert list(result.failures) == [f"in.csv:{len(title.splitlines()) + 3}"]
+
+
+def test_a_comma_in_a_footer_is_no_separator(files):
+    result = files.read("csv", "Report\nno;kg\nA;0,35\nB;1,15\nWeighed 1,5\n")
+    assert result.records == [{"no": "A", "kg": "0,35"}, {"no": "B", "kg": "1,15"}]
 
 
 CLEAN = {

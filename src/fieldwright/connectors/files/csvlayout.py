@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from fieldwright.connectors.files import frappe_export
-from fieldwright.connectors.files.csvrows import Splitter
+from fieldwright.connectors.files.csvrows import Chunk, Splitter
 from fieldwright.connectors.files.header import MOST_COLUMNS, SAMPLE, filled, find_header, fit, is_rule
 from fieldwright.connectors.files.text import lines_of
 from fieldwright.records.paths import Needs
@@ -68,9 +68,23 @@ def _rated(text: str, delimiter: str, needs: Needs, line: int) -> tuple[tuple[ob
     share = widths[width] / len(below) if below else 1
     # A header that this separator splits beats one found only by taking the lines above it for titles.
     splits = len(names) > 1
-    rare = splits and delimiter in ";\t"  # commas also stand in names and numbers, as in `Price, net;Qty` over `1,5;2`
-    rating = (fit(names, needs), splits and share >= 0.5, splits and not at, share, -at, rare, len(names))
+    streak = _streak(chunk) if splits and share >= 0.5 else 0
+    # Commas also stand in names and numbers, as in `Price, net;Qty` over `1,5;2`.
+    rare = streak > 0 and delimiter in ";\t"
+    rating = (fit(names, needs), streak, splits and not at, rare, share, -at, len(names))
     return rating, Layout(delimiter, chunk.places[at], header, width, chunk.places[at + (frappe or 1) - 1], frappe > 0)
+
+
+def _streak(chunk: Chunk) -> int:
+    """The most lines in succession that belong to split rows. A comma in every record still misses the header."""
+    most = streak = 0
+    for row, text in zip(chunk.rows, chunk.texts, strict=True):
+        if len(row) > 1:
+            streak += len(lines_of(text))
+        elif text.strip() and not is_rule(row):
+            streak = 0
+        most = max(most, streak)
+    return most
 
 
 def extent(row: list[str]) -> int:
